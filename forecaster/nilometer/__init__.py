@@ -1,0 +1,1 @@
+"""Forecasts of water demand and runoff. This package computes; `nilometerd` acts."""

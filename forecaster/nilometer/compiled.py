@@ -1,0 +1,22 @@
+"""The one way a function becomes a Numba kernel."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, cache on disk and release the GIL.
+
+    Numba's cache watches only a kernel's own file, so a kernel calls no kernel of another module.
+    """
+    return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def fast_kernel(function: Function) -> Function:
+    """Like `kernel`, but free to reorder sums so that they vectorise. NaN and infinity stay intact."""
+    flags = {"reassoc", "contract", "nsz", "arcp"}
+    return cast(Function, njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)(function))

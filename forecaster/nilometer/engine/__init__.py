@@ -1,0 +1,1 @@
+"""The one engine that the daemon, `forecast`, `backtest` and the demo drive."""

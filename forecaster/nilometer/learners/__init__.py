@@ -1,0 +1,1 @@
+"""Regression learners, which know rows and targets but nothing of time series."""

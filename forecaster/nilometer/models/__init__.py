@@ -1,0 +1,1 @@
+"""The models, all behind the one contract in `contract`."""

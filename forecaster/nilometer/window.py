@@ -1,0 +1,52 @@
+"""The run of periods that a model sees."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from nilometer.arrays import FloatArray, IntArray
+from nilometer.periods import Period
+
+
+def span(rows: FloatArray, start: int, first: int, stop: int) -> FloatArray:
+    """Copy periods `first` to `stop - 1` out of rows that begin at period `start`; NaN where none exist."""
+    out = np.full((max(stop - first, 0), *rows.shape[1:]), np.nan)
+    low, high = max(first, start), min(stop, start + len(rows))
+    if low < high:
+        out[low - first : high - first] = rows[low - start : high - start]
+    return out
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """Consecutive periods from `start` on. NaN is a gap.
+
+    `values` has shape (n,). `covariates` has shape (m, k) and also begins at `start`; it may run past the
+    values, as a weather forecast does. `holidays` holds sorted day numbers, future ones included.
+    """
+
+    period: Period
+    start: int
+    values: FloatArray
+    covariates: FloatArray = field(default_factory=lambda: np.empty((0, 0)))
+    holidays: IntArray = field(default_factory=lambda: np.empty(0, np.int64))
+
+    @property
+    def end(self) -> int:
+        """The period after the last value: lead 1 of a forecast from this window."""
+        return self.start + len(self.values)
+
+    def before(self, origin: int, length: int, ahead: int = 0) -> "Window":
+        """What may be known as `origin` begins: at most `length` values, and covariates `ahead` further.
+
+        The result ends exactly at `origin`, in gaps if the newest readings are missing, and begins with a
+        reading if it has any, so that it does not depend on how much emptiness came before.
+        """
+        first = min(max(self.start, origin - length), origin)
+        values = span(self.values, self.start, first, origin)
+        if len(values) and np.isnan(values[0]):
+            present = np.flatnonzero(~np.isnan(values))
+            skipped = int(present[0]) if len(present) else len(values)
+            first, values = first + skipped, values[skipped:]
+        covariates = span(self.covariates, self.start, first, origin + ahead)
+        return replace(self, start=first, values=values, covariates=covariates)

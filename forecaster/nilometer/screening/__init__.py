@@ -1,0 +1,24 @@
+"""Find the values that a model should neither learn from nor start from. Nothing is altered."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nilometer.arrays import FloatArray
+from nilometer.periods import Period
+from nilometer.screening.rules import Cause, Rules, is_sentinel
+
+__all__ = ["Cause", "Rules", "is_sentinel", "screen"]
+
+
+def screen(values: FloatArray, start: int, period: Period, rules: Rules) -> NDArray[np.uint8]:
+    """A `Cause` for each of the periods from `start` on, as known at the end of `values`."""
+    causes = np.zeros(len(values), np.uint8)
+    if rules.lowest is not None:
+        causes[values < rules.lowest] = Cause.TOO_LOW
+    if rules.highest is not None:
+        causes[values > rules.highest] = Cause.TOO_HIGH
+    causes[is_sentinel(values)] = Cause.SENTINEL
+    for first, last in rules.excluded:
+        causes[max(first - start, 0) : max(last + 1 - start, 0)] = Cause.EXCLUDED
+    causes[np.isnan(values)] = Cause.SOUND
+    return causes

@@ -1,0 +1,66 @@
+"""Why a value can be left out, and what an operator may say about it."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from nilometer.arrays import BoolArray, FloatArray
+
+SENTINELS = (-999.0, -999.9, -999.99, -9999.0, -9999.9, -9999.99, -99999.0, -999999.0, -9999999.0)
+"""What loggers and agencies write for "no reading". No flow or weather reading plausibly equals one."""
+
+OVERFLOW = 1e30
+"""Beyond this lie only fill values, such as the largest 32-bit float."""
+
+
+def is_sentinel(values: FloatArray) -> BoolArray:
+    """Which values stand for "no reading"."""
+    found: BoolArray = np.abs(values) >= OVERFLOW
+    suspects = np.flatnonzero(values <= max(SENTINELS))
+    found.flat[suspects] |= np.isin(values.flat[suspects], SENTINELS)
+    return found
+
+
+class Cause(IntEnum):
+    """What screening made of one period. A gap counts as sound: there is nothing to leave out."""
+
+    SOUND = 0
+    EXCLUDED = 1
+    SENTINEL = 2
+    TOO_LOW = 3
+    TOO_HIGH = 4
+    NEGATIVE = 5
+    STUCK = 6
+    SPIKE = 7
+    DROP = 8
+
+    @property
+    def words(self) -> str:
+        return _WORDS[self]
+
+
+_WORDS = {
+    Cause.SOUND: "sound",
+    Cause.EXCLUDED: "excluded by the operator",
+    Cause.SENTINEL: "a code for no reading",
+    Cause.TOO_LOW: "below the lowest allowed value",
+    Cause.TOO_HIGH: "above the highest allowed value",
+    Cause.NEGATIVE: "negative in a series that never is",
+    Cause.STUCK: "stuck meter",
+    Cause.SPIKE: "spike",
+    Cause.DROP: "sudden drop",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    """An operator's limits, and ranges of period numbers to leave out, both ends included.
+
+    Without `automatic`, nothing is judged from the series' own behaviour.
+    """
+
+    lowest: float | None = None
+    highest: float | None = None
+    excluded: tuple[tuple[int, int], ...] = ()
+    automatic: bool = True

@@ -1,0 +1,43 @@
+"""Live through periods in order, as the daemon does, but without waiting for them."""
+
+from collections.abc import Iterator
+
+from nilometer.engine import schedule
+from nilometer.engine.spec import Spec
+from nilometer.engine.state import State
+from nilometer.engine.step import Outlook, step
+from nilometer.engine.training import train
+from nilometer.errors import TooFewReadingsError
+from nilometer.progress import Progress, silent, stage
+from nilometer.window import Window
+
+
+def advance(
+    spec: Spec, state: State, history: Window, origin: int, progress: Progress = silent
+) -> tuple[State, Outlook]:
+    """Do the training that `origin` needs, then forecast it."""
+    if job := schedule.needed(state, origin):
+        state = schedule.finish(state, train(spec, history, job, progress))
+    return step(spec, state, history, origin)
+
+
+def replay(spec: Spec, history: Window, last: int, progress: Progress = silent) -> Iterator[Outlook]:
+    """The outlook of each of the history's `last` periods, from a fresh start at the first of them.
+
+    A period that the daemon would have left without a forecast, for want of readings, is left out.
+    """
+    if not 0 < last < len(history.values):
+        raise TooFewReadingsError(
+            f"Cannot replay the last {last} {spec.period}s: the series has {len(history.values)}, and at least "
+            "one must come before the replay. Ask for fewer."
+        )
+    state = State()
+    for done, origin in enumerate(range(history.end - last, history.end)):
+        try:
+            state, outlook = advance(
+                spec, state, history, origin, stage(progress, done / last, (done + 1) / last)
+            )
+        except TooFewReadingsError:
+            continue
+        progress((done + 1) / last)
+        yield outlook

@@ -1,0 +1,84 @@
+"""When to train, and when training takes effect.
+
+A job planned as period c begins sees the periods before c and serves from c + 1. That leaves a whole period
+to do it in, and the forecasts do not depend on when in that period it was done.
+"""
+
+from dataclasses import replace
+
+from nilometer.engine.spec import REFIT_EVERY, Spec
+from nilometer.engine.state import Job, State, Training, Trigger
+from nilometer.engine.track import DRIFT_SPAN
+from nilometer.engine.training import count_readings
+from nilometer.uncertainty.record import Record
+from nilometer.window import Window
+
+GROWTH = 1.25
+"""A young series is retuned whenever its readings have grown by this factor."""
+
+
+def plan(spec: Spec, state: State, window: Window) -> Job | None:
+    """The training that falls due at the end of this screened window."""
+    trigger = None if state.held else _retune_trigger(spec, state, window)
+    if trigger:
+        return Job(trigger, window.end, state.serving)
+    if window.end - state.fitted_at >= REFIT_EVERY[spec.period]:
+        return Job("refit", window.end, state.serving, retune=False)
+    return None
+
+
+def _retune_trigger(spec: Spec, state: State, window: Window) -> Trigger | None:
+    age, span = window.end - state.tuned_at, DRIFT_SPAN[spec.period]
+    if age >= spec.retune_every:
+        return "schedule"
+    if age > 0 and count_readings(window) >= GROWTH * state.tuned_readings:
+        return "growth"
+    # Waiting two spans means that no period is evidence for two retunes, so they cannot flap.
+    rested = age >= span // 4 and (state.drifted_at is None or window.end - state.drifted_at >= 2 * span)
+    return "drift" if rested and state.track.drift(window) else None
+
+
+def needed(state: State, origin: int) -> Job | None:
+    """The job that must be done before `origin` can be forecast.
+
+    A job left over from before downtime is not worth waiting for: a fresh one follows the forecast.
+    """
+    if state.serving is None:
+        return Job("first", origin)
+    if state.job and state.ready is None and state.job.cutoff == origin - 1:
+        return state.job
+    return None
+
+
+def finish(state: State, training: Training) -> State:
+    """Take in a finished job. A planned one waits for its period; any other serves at once."""
+    if training.job == state.job:
+        return replace(state, ready=training)
+    return _install(state, training)
+
+
+def roll(state: State, origin: int) -> State:
+    """Bring in the planned training whose time has come."""
+    if state.job is None or state.job.cutoff >= origin:
+        return state
+    return _install(state, state.ready) if state.ready else replace(state, job=None)
+
+
+def _install(state: State, training: Training) -> State:
+    job = training.job
+    state = replace(
+        state,
+        serving=training.choice,
+        coefficients=training.coefficients,
+        fitted_at=job.cutoff,
+        held=job.trigger == "rollback" or (state.held and not job.force),
+        job=None,
+        ready=None,
+    )
+    if training.review:
+        state = replace(state, tuned_at=job.cutoff, tuned_readings=training.readings)
+    if job.trigger == "drift":
+        state = replace(state, drifted_at=job.cutoff)
+    if training.hindcast:
+        state = replace(state, record=Record.seeded(job.cutoff, training.hindcast))
+    return state

@@ -1,0 +1,79 @@
+"""All that the engine remembers of one series, as plain values."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from nilometer.engine.track import Track
+from nilometer.models.contract import Coefficients, Hindcast, Settings
+from nilometer.uncertainty.record import Record
+
+Trigger = Literal["first", "refit", "schedule", "growth", "drift", "operator", "rollback", "exclusions"]
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """A model and its settings. `fallback` says why, when a baseline stands in for the model asked for."""
+
+    model: str
+    settings: Settings
+    fallback: str | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.model} (fallback)" if self.fallback else self.model
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """Training on the periods before `cutoff`."""
+
+    trigger: Trigger
+    cutoff: int
+    champion: Choice | None = None
+    retune: bool = True
+    """False keeps the champion's settings and only fits its coefficients again."""
+    force: bool = False
+    """Promote the candidate whatever the trial shows."""
+
+
+@dataclass(frozen=True, slots=True)
+class Review:
+    """The outcome of a retune. The errors are one-step MAEs on the trial span, in the series' unit."""
+
+    candidate: Choice
+    promoted: bool
+    verdict: str
+    candidate_mae: float | None = None
+    champion_mae: float | None = None
+    naive_mae: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Training:
+    """A finished job, fitted to `readings` readings from period `first` on."""
+
+    job: Job
+    choice: Choice
+    coefficients: Coefficients
+    first: int
+    readings: int
+    review: Review | None = None
+    hindcast: Hindcast | None = None
+    """Present when the intervals must start afresh, because the model is another one."""
+
+
+@dataclass(frozen=True, slots=True)
+class State:
+    serving: Choice | None = None
+    coefficients: Coefficients = field(default_factory=dict)
+    fitted_at: int = 0
+    tuned_at: int = 0
+    tuned_readings: int = 0
+    drifted_at: int | None = None
+    held: bool = False
+    """An operator has rolled back: coefficients are refitted, but the settings stay."""
+    job: Job | None = None
+    """Planned training. It takes effect one period after its cutoff, whenever it is really done."""
+    ready: Training | None = None
+    record: Record | None = None
+    track: Track = field(default_factory=Track)

@@ -1,0 +1,101 @@
+"""One step: from the readings before a period to its forecast."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nilometer.arrays import FloatArray
+from nilometer.engine import schedule
+from nilometer.engine.spec import Spec
+from nilometer.engine.state import Choice, State
+from nilometer.engine.training import MODEL_FAILURES, baseline
+from nilometer.errors import TooFewReadingsError
+from nilometer.models.contract import Coefficients, Prediction
+from nilometer.periods import date_of
+from nilometer.uncertainty.bootstrap import bootstrap
+from nilometer.uncertainty.record import ORIGINS, Record
+from nilometer.window import Window
+
+COLUMNS = ("forecast", "lower_80", "upper_80", "lower_95", "upper_95")
+
+
+@dataclass(frozen=True, slots=True)
+class Outlook:
+    """The forecast issued as period `origin` begins."""
+
+    origin: int
+    numbers: FloatArray
+    """(horizon, 5), in the order of `COLUMNS`."""
+    paths: FloatArray
+    parts: dict[str, FloatArray]
+    choice: Choice
+    data_age: int
+    """Periods without a sound reading before lead 1."""
+    of_record: bool
+    window: Window
+    """The screened window that it was made from."""
+
+
+def step(spec: Spec, state: State, history: Window, origin: int) -> tuple[State, Outlook]:
+    """Forecast from the raw history before `origin`, and plan the next training.
+
+    The job that `schedule.needed` names must be finished first. Stepping again at the same origin reissues.
+    """
+    state = schedule.roll(state, origin)
+    assert state.serving and state.record, "the first training comes before the first step"
+    window = spec.view(history, origin, spec.horizon)
+    readings = np.flatnonzero(~np.isnan(window.values))
+    data_age = _require_fresh(spec, window, int(readings[-1]) if len(readings) else None)
+    choice, record = state.serving, state.record
+    floor = -math.inf if (window.values < 0).any() else 0.0
+    try:
+        prediction = _predict(spec, window, choice, state.coefficients, floor)
+    except MODEL_FAILURES as failure:
+        choice = baseline(spec, window, f"{choice.model} could not forecast: {failure}")
+        prediction = _predict(spec, window, choice, {}, floor)
+        past = spec.model_for(choice.model).hindcast(window, {}, ORIGINS[spec.period], spec.horizon)
+        record = Record.seeded(origin, past)
+    distribution = bootstrap(record, window, prediction, floor)
+    numbers = np.column_stack([prediction.forecast, distribution.bounds])
+
+    informed = history.start < origin <= history.end and not math.isnan(
+        history.values[origin - 1 - history.start]
+    )
+    track, of_record = state.track, state.track.accepts(origin, informed)
+    if of_record:
+        row = np.append(numbers[0], window.values[readings[-1]])
+        track = track.including(origin, row, informed, spec.period)
+    stands = of_record and choice is state.serving
+    record = record.including(origin, prediction, spec.period) if stands else state.record
+    state = replace(state, track=track, record=record)
+    if state.job is None and (job := schedule.plan(spec, state, window)):
+        state = replace(state, job=job)
+    outlook = Outlook(
+        origin, numbers, distribution.paths, prediction.parts, choice, data_age, of_record, window
+    )
+    return state, outlook
+
+
+def _require_fresh(spec: Spec, window: Window, newest: int | None) -> int:
+    if newest is None:
+        raise TooFewReadingsError(f"there is no sound reading in the last {spec.window} {spec.period}s")
+    age = len(window.values) - 1 - newest
+    if age > spec.max_age:
+        raise TooFewReadingsError(
+            f"the newest sound reading ({date_of(window.start + newest, spec.period)}) is {age} {spec.period}s "
+            f"old and the limit is {spec.max_age}. Check that the meter still reports, or raise max_age"
+        )
+    return age
+
+
+def _predict(spec: Spec, window: Window, choice: Choice, fitted: Coefficients, floor: float) -> Prediction:
+    prediction = spec.model_for(choice.model).predict(window, choice.settings, fitted, spec.horizon)
+    if not math.isfinite(prediction.forecast.sum() + prediction.spread.sum()):
+        raise FloatingPointError("its numbers were not finite")
+    if prediction.forecast.min() >= floor:
+        return prediction
+    forecast, parts = np.maximum(prediction.forecast, floor), dict(prediction.parts)
+    if parts:
+        parts["recent"] = parts.get("recent", 0.0) + forecast - prediction.forecast
+    return replace(prediction, forecast=forecast, parts=parts)

@@ -1,0 +1,111 @@
+"""Tuning, the trial of a candidate, and fitting. `train` is pure, so it can run on any executor."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nilometer.engine.spec import TRIAL, Spec
+from nilometer.engine.state import Choice, Job, Review, Training
+from nilometer.errors import TooFewReadingsError
+from nilometer.models.contract import Coefficients, Hindcast
+from nilometer.periods import SEASON
+from nilometer.progress import Progress, silent, stage
+from nilometer.uncertainty.record import ORIGINS
+from nilometer.window import Window
+
+MODEL_FAILURES = (TooFewReadingsError, np.linalg.LinAlgError, ArithmeticError)
+
+
+def count_readings(window: Window) -> int:
+    return int(np.count_nonzero(~np.isnan(window.values)))
+
+
+def train(spec: Spec, history: Window, job: Job, progress: Progress = silent) -> Training:
+    """Do a job on the raw history before its cutoff. A model that fails gives way to a baseline."""
+    window = spec.view(history, job.cutoff)
+    if not (readings := count_readings(window)):
+        raise TooFewReadingsError(f"there is no sound reading in the last {spec.window} {spec.period}s")
+    if job.retune or job.champion is None:
+        review = _retune(spec, window, job, stage(progress, 0, 0.85))
+        choice = review.candidate if review.promoted or job.champion is None else job.champion
+    else:
+        review, choice = None, job.champion
+    progress(0.85)
+    try:
+        coefficients, hindcast = _fit(spec, window, choice, job)
+    except MODEL_FAILURES as failure:
+        choice = baseline(spec, window, f"{choice.model} could not be fitted: {failure}")
+        review = Review(choice, True, f"A baseline stands in, as {choice.fallback}.")
+        coefficients, hindcast = _fit(spec, window, choice, job)
+    progress(1.0)
+    return Training(job, choice, coefficients, window.start, readings, review, hindcast)
+
+
+def baseline(spec: Spec, window: Window, reason: str) -> Choice:
+    """The better of the two baselines on this window, labelled as a fallback."""
+    choices = [Choice("naive", {}, reason), Choice("seasonal-naive", {}, reason)]
+    origins = len(window.values) - SEASON[spec.period]
+    errors = _trial(spec, window, choices, origins) if origins >= SEASON[spec.period] else None
+    return choices[int(np.argmin(errors))] if errors else choices[0]
+
+
+def _fit(spec: Spec, window: Window, choice: Choice, job: Job) -> tuple[Coefficients, Hindcast | None]:
+    model = spec.model_for(choice.model)
+    coefficients = model.fit(window, choice.settings)
+    if job.champion and job.champion.model == choice.model and job.trigger != "rollback":
+        return coefficients, None
+    origins = min(ORIGINS[spec.period], len(window.values))
+    return coefficients, _hindcast(spec, window, choice, origins, spec.horizon)
+
+
+def _hindcast(spec: Spec, window: Window, choice: Choice, origins: int, horizon: int) -> Hindcast:
+    padded = window.before(window.end, spec.window, horizon)
+    return spec.model_for(choice.model).hindcast(padded, choice.settings, origins, horizon)
+
+
+def _trial(spec: Spec, window: Window, choices: list[Choice], origins: int) -> list[float] | None:
+    """Each choice's one-step MAE over the same last periods; None if too few of them can be scored."""
+    forecasts = [_hindcast(spec, window, choice, origins, 1).forecast[:, 0] for choice in choices]
+    errors = np.abs(np.array(forecasts) - window.values[-origins:])
+    errors = errors[:, np.isfinite(errors).all(axis=0)]
+    return errors.mean(axis=1).tolist() if errors.shape[1] >= origins / 4 else None
+
+
+def _retune(spec: Spec, window: Window, job: Job, progress: Progress) -> Review:
+    champion = job.champion if job.champion and not job.champion.fallback else None
+    trial, model = TRIAL[spec.period], spec.model_for(spec.model)
+    earlier = window.before(window.end - trial, spec.window)
+    on_trial = champion is not None and count_readings(earlier) >= 2 * trial
+    try:
+        settings = model.tune(earlier if on_trial else window, stage(progress, 0, 0.85))
+        candidate = Choice(spec.model, settings)
+        if champion is None:
+            return Review(candidate, True, "The first tuned model.")
+        errors = _trial(spec, window, [candidate, champion, Choice("naive", {})], trial) if on_trial else None
+    except MODEL_FAILURES as failure:
+        if champion:
+            return Review(champion, False, f"Kept the serving settings, as tuning failed: {failure}.")
+        stand_in = baseline(spec, window, f"{spec.model} could not be tuned: {failure}")
+        return Review(stand_in, True, f"A baseline stands in, as {stand_in.fallback}.")
+    if not on_trial:
+        return Review(candidate, True, "Took the new settings without a trial, as the history is short.")
+    return _judge(candidate, champion, errors, f"the last {trial} {spec.period}s", job.force)
+
+
+def _judge(
+    candidate: Choice, champion: Choice, errors: list[float] | None, trial: str, force: bool
+) -> Review:
+    """A tie keeps the champion."""
+    if errors is None:
+        better, finding = False, f"too few readings in {trial} to try the new ones"
+    elif candidate == champion:
+        better, finding = False, f"tuning chose the same ones again (mean error {errors[0]:.4g} over {trial})"
+    else:
+        new, old = errors[:2]
+        better, change = new < old, f" ({new / old - 1:+.1%})" if old > 0 else ""
+        finding = f"mean error over {trial} is {new:.4g} with the new ones against {old:.4g}{change}"
+    action = "Took the new" if better else "Forced the new" if force else "Kept the serving"
+    review = Review(candidate, better or force, f"{action} settings: {finding}.")
+    if errors is None:
+        return review
+    return replace(review, candidate_mae=errors[0], champion_mae=errors[1], naive_mae=errors[2])

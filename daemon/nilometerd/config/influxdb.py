@@ -1,0 +1,105 @@
+"""The `influxdb` section. It says where a secret is kept, and never holds one."""
+
+import os
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, model_validator
+
+from nilometer.errors import ConfigError
+from nilometerd.config.values import ConfigPath, Duration, Section, Url, is_loopback
+
+
+class InfluxConfig(Section):
+    url: Url
+    database: str = Field(min_length=1)
+    output_database: str | None = Field(None, min_length=1)
+    output_retention_policy: str | None = None
+    token_file: ConfigPath | None = None
+    username: str | None = None
+    password_file: ConfigPath | None = None
+    timeout: Duration = timedelta(seconds=60)
+    gzip: bool | None = None
+    verify_tls: bool = True
+    ca_file: ConfigPath | None = None
+    cert_file: ConfigPath | None = None
+    key_file: ConfigPath | None = None
+    proxy: Url | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_secrets(cls, given: Any) -> Any:
+        for kind in ("token", "password"):
+            if isinstance(given, dict) and kind in given:
+                raise ValueError(
+                    f"A {kind} does not belong in the config, which operators read. {_places(kind)}"
+                )
+        return given
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        if self.token_file and (self.username or self.password_file):
+            raise ValueError("Give either token_file, or username and password_file, but not both.")
+        if self.password_file and not self.username:
+            raise ValueError("password_file needs a username. Add one, or use token_file for a token.")
+        if self.key_file and not self.cert_file:
+            raise ValueError("key_file needs the cert_file that it belongs to. Add it.")
+        if not 0 < self.timeout_s <= 3600:
+            raise ValueError("Choose a timeout above 0s and up to 1h.")
+        return self
+
+    @property
+    def output(self) -> str:
+        """The database that forecasts are written to."""
+        return self.output_database or self.database
+
+    @property
+    def timeout_s(self) -> float:
+        return self.timeout.total_seconds()
+
+    @property
+    def compressed(self) -> bool:
+        """On loopback, compression only costs time."""
+        return not is_loopback(urlsplit(self.url).hostname or "") if self.gzip is None else self.gzip
+
+    def secret(self) -> str | None:
+        """Read the password if there is a username, else the token; None for a server without sign-in."""
+        kind, path = ("password", self.password_file) if self.username else ("token", self.token_file)
+        if path is None and (folder := os.environ.get("CREDENTIALS_DIRECTORY")):
+            credential = Path(folder, f"influxdb-{kind}")
+            path = credential if os.access(credential, os.F_OK) else None
+        variable = f"NILOMETER_INFLUXDB_{kind.upper()}"
+        if path is not None:
+            secret = _read(path, kind)
+        elif os.environ.get(variable):
+            secret = os.environ[variable]
+        elif self.username:
+            raise ConfigError(f"influxdb.username is set, but there is no password. {_places(kind)}")
+        else:
+            return None
+        # A password may begin or end with a space. A token goes into a header as it is.
+        secret = secret.strip("\r\n" if self.username else None)
+        if not secret or not secret.isprintable() or not (self.username or secret.isascii()):
+            raise ConfigError(f"{path or variable} must hold the {kind} alone, on one line of plain text.")
+        return secret
+
+
+def _read(path: Path, kind: str) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise ConfigError(
+            f"Cannot read the {kind} in {path} ({error.strerror}). "
+            f"Correct influxdb.{kind}_file, or run as a user who may read the file."
+        ) from None
+    except UnicodeError:
+        raise ConfigError(f"The {kind} in {path} is not UTF-8 text. Save it again as UTF-8.") from None
+
+
+def _places(kind: str) -> str:
+    return (
+        f"Put it in a file named by influxdb.{kind}_file, in the systemd credential influxdb-{kind} "
+        f"or in the variable NILOMETER_INFLUXDB_{kind.upper()}."
+    )

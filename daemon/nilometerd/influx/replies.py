@@ -1,0 +1,85 @@
+"""A chunked InfluxQL reply, put together again one series at a time."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from pydantic_core import from_json
+
+
+class Rows(NamedTuple):
+    """One whole InfluxDB series. Times are epoch seconds; a value may be a number, text, boolean or None."""
+
+    name: str
+    tags: dict[str, str]
+    columns: list[str]
+    values: list[list[Any]]
+
+
+class ReportedError(Exception):
+    """An error that the server put inside a successful reply."""
+
+
+class BrokenReplyError(Exception):
+    """A reply that stops short or is not InfluxDB's JSON."""
+
+
+def split_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    rest = b""
+    for block in blocks:
+        *whole, rest = (rest + block).split(b"\n")
+        yield from whole
+    yield rest
+
+
+def parse(lines: Iterable[bytes]) -> Iterator[Rows]:
+    """Yield a series only once the next has begun or the reply has ended soundly, so never half of one."""
+    held: Rows | None = None
+    unfinished = True
+    for line in lines:
+        if not line:
+            continue
+        for result in _results(line):
+            unfinished = result.get("partial", False)
+            for series in result.get("series") or ():
+                name, tags, values = series.get("name", ""), series.get("tags") or {}, series.get("values")
+                if held is not None and held.tags == tags and held.name == name:
+                    held.values.extend(values or ())
+                    continue
+                if held is not None:
+                    yield held
+                held = Rows(name, tags, series.get("columns", []), values or [])
+            if result.get("series"):
+                unfinished = unfinished or result["series"][-1].get("partial", False)
+    if unfinished:
+        raise BrokenReplyError
+    if held is not None:
+        yield held
+
+
+def _results(line: bytes) -> list[dict[str, Any]]:
+    try:
+        chunk = from_json(line)
+    except ValueError:
+        raise BrokenReplyError from None
+    if not isinstance(chunk, dict):
+        raise BrokenReplyError
+    if "error" in chunk:
+        raise ReportedError(chunk["error"])
+    results = chunk.get("results")
+    if not isinstance(results, list):
+        raise BrokenReplyError
+    for result in results:
+        if not isinstance(result, dict):
+            raise BrokenReplyError
+        if "error" in result:
+            raise ReportedError(result["error"])
+    return results
+
+
+def complaint(body: bytes) -> str:
+    """The words of an error reply: JSON with `error` or `message`, depending on the version, or text."""
+    try:
+        parsed = from_json(body)
+        return str(parsed.get("error") or parsed["message"])
+    except (ValueError, KeyError, AttributeError):
+        return body.decode(errors="replace")

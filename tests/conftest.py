@@ -1,0 +1,55 @@
+"""What all tests share: repeatable numbers, a real InfluxDB, and no silent skips in CI."""
+
+import itertools
+import os
+
+# Before NumPy loads: one BLAS thread gives the same digits on any machine, as in the daemon.
+os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+
+import pytest
+from hypothesis import HealthCheck, settings
+from tests.support.influx import InfluxServer
+
+settings.register_profile(
+    "repeatable",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=50,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("repeatable")
+
+_database_numbers = itertools.count()
+
+
+@pytest.fixture(scope="session")
+def influx_server(tmp_path_factory):
+    """The shared server. A test that stops its server, or needs other settings, starts its own."""
+    with InfluxServer(tmp_path_factory.mktemp("influxd")) as server:
+        yield server
+
+
+@pytest.fixture
+def database(influx_server):
+    """An empty database on the shared server."""
+    created = influx_server.create_database(f"test_{next(_database_numbers)}")
+    yield created
+    created.drop()
+
+
+def _fail_if_skipped(report):
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"Nothing may be skipped in CI. {report.longrepr[-1]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_if_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_if_skipped((yield))

@@ -9,6 +9,8 @@ Period = Literal["day", "month"]
 
 SEASON: dict[Period, int] = {"day": 7, "month": 12}
 YEAR: dict[Period, int] = {"day": 365, "month": 12}
+HORIZON: dict[Period, int] = {"day": 7, "month": 3}
+LONGEST_HORIZON: dict[Period, int] = {"day": 14, "month": 12}
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 

@@ -9,12 +9,10 @@ import numpy as np
 from nilometer.errors import ConfigError
 from nilometer.models import model_named
 from nilometer.models.contract import Model
-from nilometer.periods import Period
+from nilometer.periods import HORIZON, LONGEST_HORIZON, Period
 from nilometer.screening import Rules, screen
 from nilometer.window import Window
 
-HORIZON: dict[Period, int] = {"day": 7, "month": 3}
-LONGEST_HORIZON: dict[Period, int] = {"day": 14, "month": 12}
 WINDOW: dict[Period, int] = {"day": 1095, "month": 600}
 RETUNE_EVERY: dict[Period, int] = {"day": 30, "month": 12}
 REFIT_EVERY: dict[Period, int] = {"day": 7, "month": 1}

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, model_validator
 
 from nilometer.errors import ConfigError
-from nilometerd.config.values import ConfigPath, Duration, Section, Url, is_loopback
+from nilometerd.config.values import ConfigPath, Duration, Section, SettingError, Url, is_loopback
 
 
 class InfluxConfig(Section):
@@ -33,9 +33,7 @@ class InfluxConfig(Section):
     def _refuse_secrets(cls, given: Any) -> Any:
         for kind in ("token", "password"):
             if isinstance(given, dict) and kind in given:
-                raise ValueError(
-                    f"A {kind} does not belong in the config, which operators read. {_places(kind)}"
-                )
+                raise SettingError((kind,), f"A secret does not belong in the config. {_places(kind)}")
         return given
 
     @model_validator(mode="after")
@@ -47,7 +45,7 @@ class InfluxConfig(Section):
         if self.key_file and not self.cert_file:
             raise ValueError("key_file needs the cert_file that it belongs to. Add it.")
         if not 0 < self.timeout_s <= 3600:
-            raise ValueError("Choose a timeout above 0s and up to 1h.")
+            raise SettingError(("timeout",), "Choose a time above 0s and up to 1h.")
         return self
 
     @property

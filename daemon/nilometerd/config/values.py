@@ -1,6 +1,7 @@
 """The kinds of value that settings take. A config file delivers every scalar as the text that was typed."""
 
 import calendar
+import os
 import re
 from contextlib import suppress
 from datetime import date, time, timedelta
@@ -11,7 +12,24 @@ from typing import Annotated, Any, NamedTuple
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationInfo,
+    model_validator,
+)
+
+Key = tuple[str | int, ...]
+
+
+class SettingError(ValueError):
+    """Lets a check of a whole section blame one key in it."""
+
+    def __init__(self, key: Key, message: str) -> None:
+        super().__init__(message)
+        self.key = key
 
 
 class Section(BaseModel):
@@ -26,6 +44,19 @@ class Section(BaseModel):
         # Only the outermost section needs a validator, and `status` must start quickly.
         defer_build=True,
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        """Refuse a misspelt key before anything that follows from it. A key left empty takes its default."""
+        if not isinstance(given, dict):
+            return given
+        known = cls.model_fields
+        for key in given:
+            if key not in known:
+                hint = did_you_mean(str(key), known) or f" The keys here are {', '.join(sorted(known))}."
+                raise SettingError((key,), f"There is no such key here.{hint}")
+        return {key: value for key, value in given.items() if value is not None}
 
 
 class Dates(NamedTuple):
@@ -55,7 +86,8 @@ def is_loopback(host: str) -> bool:
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
-    return Path((info.context or {}).get("folder", ""), path.expanduser())
+    # Unlike Path's method, this leaves a name such as ~old.csv alone.
+    return Path((info.context or {}).get("folder", ""), os.path.expanduser(path))  # noqa: PTH111
 
 
 def _listed(value: Any) -> Any:
@@ -173,7 +205,7 @@ OneOrMore = BeforeValidator(_listed)  # Lets `key: a` stand for `key: [a]`.
 ConfigPath = Annotated[Path, AfterValidator(_beside_config)]
 Duration = Annotated[timedelta, BeforeValidator(_duration)]
 ClockTime = Annotated[time, BeforeValidator(_clock_time)]
-DateRanges = Annotated[tuple[Annotated[Dates, PlainValidator(_dates)], ...], OneOrMore]
+DateRanges = Annotated[tuple[Annotated[Dates, BeforeValidator(_dates)], ...], OneOrMore]
 ZoneName = Annotated[str, AfterValidator(_zone_name)]
-ListenAddress = Annotated[Address, PlainValidator(_address)]
+ListenAddress = Annotated[Address, BeforeValidator(_address)]
 Url = Annotated[str, AfterValidator(_url)]

@@ -4,7 +4,7 @@ import base64
 import gzip
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from nilometer.errors import ConfigError
 from nilometerd.config.influxdb import InfluxConfig
@@ -34,6 +34,12 @@ class Influx:
 
         An error may follow good series, so only an iteration that reaches its end has seen them all.
         """
+        return replies.join(self.chunks(statement, database, retention_policy))
+
+    def chunks(
+        self, statement: str, database: str | None = None, retention_policy: str | None = None
+    ) -> Iterator[Rows]:
+        """Like `query`, but a long series comes in consecutive pieces of some 10,000 rows."""
         database = database or self.config.database
         # Unchunked, a server with max-row-limit drops whole series without saying so.
         parameters = {"db": database, "rp": retention_policy, "epoch": "s", "chunked": "true"}
@@ -43,9 +49,15 @@ class Influx:
         with self._post("/query", parameters, headers, post_params=[("q", statement)]) as reply:
             yield from replies.parse(replies.split_lines(iter(lambda: reply.read(_BLOCK_BYTES), b"")))
 
-    def write(self, database: str, lines: bytes, retention_policy: str | None = None) -> None:
-        """Send line protocol, stamped in seconds, as one request. No lines at all tries the permission."""
-        parameters = {"db": database, "rp": retention_policy, "precision": "s"}
+    def write(
+        self,
+        database: str,
+        lines: bytes,
+        retention_policy: str | None = None,
+        precision: Literal["s", "ns"] = "s",
+    ) -> None:
+        """Send line protocol as one request. No lines at all tries the permission."""
+        parameters = {"db": database, "rp": retention_policy, "precision": precision}
         headers = {"Content-Type": "text/plain; charset=utf-8"}
         if lines and self.config.compressed:
             headers["Content-Encoding"] = "gzip"

@@ -7,7 +7,7 @@ from pydantic_core import from_json
 
 
 class Rows(NamedTuple):
-    """One whole InfluxDB series. Times are epoch seconds; a value may be a number, text, boolean or None."""
+    """Rows of one InfluxDB series. Times are epoch seconds; values are numbers, text, booleans or None."""
 
     name: str
     tags: dict[str, str]
@@ -32,26 +32,29 @@ def split_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def parse(lines: Iterable[bytes]) -> Iterator[Rows]:
-    """Yield a series only once the next has begun or the reply has ended soundly, so never half of one."""
-    held: Rows | None = None
+    """Yield rows as they were chunked, and raise at the end if the last chunk promised more."""
     unfinished = True
     for line in lines:
-        if not line:
-            continue
-        for result in _results(line):
+        for result in _results(line) if line else ():
             unfinished = result.get("partial", False)
             for series in result.get("series") or ():
-                name, tags, values = series.get("name", ""), series.get("tags") or {}, series.get("values")
-                if held is not None and held.tags == tags and held.name == name:
-                    held.values.extend(values or ())
-                    continue
-                if held is not None:
-                    yield held
-                held = Rows(name, tags, series.get("columns", []), values or [])
-            if result.get("series"):
-                unfinished = unfinished or result["series"][-1].get("partial", False)
+                unfinished = result.get("partial", False) or series.get("partial", False)
+                tags, values = series.get("tags") or {}, series.get("values") or []
+                yield Rows(series.get("name", ""), tags, series.get("columns", []), values)
     if unfinished:
         raise BrokenReplyError
+
+
+def join(chunks: Iterable[Rows]) -> Iterator[Rows]:
+    """Yield a series only once the next has begun or the reply has ended soundly, so never half of one."""
+    held: Rows | None = None
+    for rows in chunks:
+        if held is not None and held.tags == rows.tags and held.name == rows.name:
+            held.values.extend(rows.values)
+            continue
+        if held is not None:
+            yield held
+        held = rows
     if held is not None:
         yield held
 

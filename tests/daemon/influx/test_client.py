@@ -63,11 +63,21 @@ def test_a_series_that_spans_chunks_comes_whole(database, gzip):
     assert all(rows.values == [[i, i] for i in range(25_000)] for rows in found)
 
 
+def test_a_long_series_can_be_taken_in_pieces(database):
+    database.write(f"flow m3={i} {i}" for i in range(25_000))
+    assert [len(rows.values) for rows in database.client().chunks(BY_ZONE)] == [10_000, 10_000, 5000]
+
+
 def test_a_query_left_unfinished_does_not_spoil_the_next(database):
     database.write(f"flow,zone={zone} m3={i} {i}" for zone in range(200) for i in range(100))
     influx = database.client()
     next(influx.query(BY_ZONE))
     assert len(list(influx.query(BY_ZONE))) == 200
+
+
+def test_stamps_may_be_in_nanoseconds(database):
+    database.client().write(database.name, b"flow m3=1 60000000000", precision="ns")
+    assert database.query(BY_ZONE)[0]["time"] == 60
 
 
 def test_no_match_is_empty(database):

@@ -1,0 +1,75 @@
+"""One entry of `series`: a source, and how it is forecast."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from nilometer.models import FACTORIES
+from nilometer.periods import HORIZON, LONGEST_HORIZON, SEASON
+from nilometerd.config.sources import SourceConfig
+from nilometerd.config.values import (
+    ClockTime,
+    DateRanges,
+    OneOrMore,
+    Section,
+    SettingError,
+    did_you_mean,
+    typed,
+)
+
+LONGEST_WINDOW = 100_000
+# A period has four automatic revisions, and one is kept for a late reading.
+MOST_REISSUES = 3
+
+
+def _model_name(name: str) -> str:
+    if name not in FACTORIES:
+        hint = did_you_mean(name, FACTORIES) or f" Choose one of {', '.join(FACTORIES)}."
+        raise ValueError(f"There is no model {name!r}.{hint}")
+    return name
+
+
+class Limits(Section):
+    """Period values outside these are faults."""
+
+    lowest: float | None = None
+    highest: float | None = None
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.lowest is not None and self.highest is not None and self.lowest >= self.highest:
+            raise ValueError("lowest must be below highest. Swap or correct them.")
+        return self
+
+
+class SeriesConfig(SourceConfig, Section):
+    """None leaves a setting to the engine or, for holidays, to the top level."""
+
+    name: str = Field(min_length=1, max_length=200)
+    model: Annotated[str, AfterValidator(_model_name)] = "auto"
+    model_options: Annotated[dict[str, Any], AfterValidator(typed)] = Field(default_factory=dict)
+    country: str | None = None
+    region: str | None = None
+    holidays: DateRanges | None = None
+    horizon: int = Field(default_factory=lambda given: HORIZON[given.get("period", "day")], ge=1)
+    window: int | None = Field(None, le=LONGEST_WINDOW)
+    retune_every: int | None = Field(None, ge=1, le=LONGEST_WINDOW)
+    max_age: int | None = Field(None, ge=0, le=LONGEST_WINDOW)
+    reissue_at: Annotated[tuple[ClockTime, ...], OneOrMore] = ()
+    capacity: float | None = None
+    minimum: float | None = None
+    limits: Limits = Field(default_factory=Limits)
+    exclude: DateRanges = ()
+    screening: bool = True
+
+    @model_validator(mode="after")
+    def _within_reach(self) -> Self:
+        if self.horizon > LONGEST_HORIZON[self.period]:
+            raise SettingError(("horizon",), f"Choose 1 to {LONGEST_HORIZON[self.period]} {self.period}s.")
+        if self.window is not None and self.window < (least := 2 * SEASON[self.period]):
+            raise SettingError(("window",), f"It counts {self.period}s. Keep at least {least}.")
+        if len(set(self.reissue_at)) > MOST_REISSUES:
+            raise SettingError(("reissue_at",), f"Keep at most {MOST_REISSUES} times.")
+        if self.capacity is not None and self.minimum is not None and self.minimum >= self.capacity:
+            raise SettingError(("minimum",), "It must be below capacity. Swap or correct them.")
+        return self

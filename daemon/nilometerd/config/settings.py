@@ -1,0 +1,134 @@
+"""The top level of the config."""
+
+import os
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, NamedTuple, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, PrivateAttr, model_validator
+
+from nilometer.errors import ConfigError
+from nilometer.periods import Calendar
+from nilometerd.config.document import Document
+from nilometerd.config.influxdb import InfluxConfig
+from nilometerd.config.series import SeriesConfig
+from nilometerd.config.values import (
+    Address,
+    ConfigPath,
+    DateRanges,
+    Dates,
+    Duration,
+    Key,
+    ListenAddress,
+    OneOrMore,
+    Section,
+    SettingError,
+    Url,
+    ZoneName,
+    did_you_mean,
+)
+
+STATE_FOLDER = "nilometer-state"
+
+
+class Holidays(NamedTuple):
+    """Whose public holidays a series follows, and the utility's own dates."""
+
+    country: str | None
+    region: str | None
+    dates: tuple[Dates, ...]
+
+
+class TlsConfig(Section):
+    cert_file: ConfigPath
+    key_file: ConfigPath
+
+
+def _default_state_dir() -> Path:
+    # systemd joins several folders with colons.
+    return Path(os.environ.get("STATE_DIRECTORY", "").split(":")[0] or STATE_FOLDER)
+
+
+def _default_workers() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, 4)
+
+
+class Config(Section):
+    timezone: ZoneName = "UTC"
+    country: str | None = None
+    region: str | None = None
+    holidays: DateRanges = ()
+    state_dir: ConfigPath = Field(default_factory=_default_state_dir, validate_default=True)
+    listen: ListenAddress = Address("127.0.0.1", 8765)
+    tls: TlsConfig | None = None
+    public_url: Url | None = None
+    poll_every: Duration = timedelta(minutes=15)
+    settle: Duration = timedelta(hours=2)
+    keep_days: int = Field(800, ge=1, le=100_000)
+    workers: int = Field(default_factory=_default_workers, ge=1, le=256)
+    dask_scheduler: str | None = None
+    influxdb: InfluxConfig | None = None
+    series: Annotated[list[SeriesConfig], OneOrMore] = Field(min_length=1)
+
+    _document: Document | None = PrivateAttr(None)
+
+    @property
+    def path(self) -> Path | None:
+        """The file that this was loaded from."""
+        return self._document.path if self._document else None
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+    def calendar(self, series: SeriesConfig) -> Calendar:
+        return Calendar(series.period, self.zone, series.day_start)
+
+    def holidays_of(self, series: SeriesConfig) -> Holidays:
+        """A series' own keys replace the top level's. A region holds only within its country."""
+        country = (series.country or self.country or "none").upper()
+        at_home = country == (self.country or "").upper()
+        region = series.region or (self.region if at_home else None)
+        dates = self.holidays if series.holidays is None else series.holidays
+        if country == "NONE":
+            return Holidays(None, None, dates)
+        # Regions are known by code or by name, and codes are in capitals.
+        return Holidays(country, region.upper() if region and len(region) <= 3 else region, dates)
+
+    def series_named(self, name: str) -> SeriesConfig:
+        names = [series.name for series in self.series]
+        if name not in names:
+            hint = did_you_mean(name, names) or f" It has {', '.join(names[:20])}."
+            raise ConfigError(f"The config has no series {name!r}.{hint}")
+        return self.series[names.index(name)]
+
+    def describe(self, key: Key, problem: str) -> str:
+        """A problem with a setting, led by its file and line where there is one."""
+        return self._document.describe(key, problem) if self._document else problem
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        if self.influxdb and "timezone" not in self.model_fields_set:
+            raise SettingError(
+                ("timezone",), "This key is missing. Say whose days to count, such as Europe/Rome or UTC."
+            )
+        if not timedelta(0) < self.poll_every <= timedelta(days=1):
+            raise SettingError(("poll_every",), "Choose a time above 0s and up to 1d.")
+        if self.settle > timedelta(days=28):
+            raise SettingError(("settle",), "Choose a time up to 28d.")
+        if self.region and not self.country:
+            raise SettingError(("region",), "A region needs its country. Add one, such as country: IT.")
+        names: set[str] = set()
+        for number, series in enumerate(self.series):
+            if series.name in names:
+                raise SettingError(("series", number, "name"), "An earlier series has this name. Rename one.")
+            names.add(series.name)
+            if series.region and not (series.country or self.country):
+                raise SettingError(("series", number, "region"), "A region needs its country. Add one.")
+            if not self.influxdb and any(origin.file is None for origin in series.all_origins()):
+                raise SettingError(
+                    ("series", number), "It reads InfluxDB. Add an influxdb section with url and database."
+                )
+        return self

@@ -36,6 +36,10 @@ class Window:
         """The period after the last value: lead 1 of a forecast from this window."""
         return self.start + len(self.values)
 
+    def has(self, index: int) -> bool:
+        """Whether that period has a value."""
+        return self.start <= index < self.end and not np.isnan(self.values[index - self.start])
+
     def before(self, origin: int, length: int, ahead: int = 0) -> "Window":
         """What may be known as `origin` begins: at most `length` values, and covariates `ahead` further.
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nilometer.errors import ConfigError
 from nilometer.models import model_named
@@ -64,10 +65,14 @@ class Spec:
         """The chosen model with its options, or a baseline that stands in for it."""
         return model_named(name, self.options if name == self.model else None)
 
+    def screened(self, history: Window, origin: int, ahead: int = 0) -> tuple[Window, NDArray[np.uint8]]:
+        """The raw window as `origin` begins, and the cause for which each value is left out, if it is."""
+        window = history.before(origin, self.window, ahead)
+        return window, screen(window.values, window.start, self.period, self.rules)
+
     def view(self, history: Window, origin: int, ahead: int = 0) -> Window:
         """The screened window that a model may see as `origin` begins."""
-        window = history.before(origin, self.window, ahead)
-        causes = screen(window.values, window.start, self.period, self.rules)
+        window, causes = self.screened(history, origin, ahead)
         if not causes.any():
             return window
         sound = replace(window, values=np.where(causes == 0, window.values, np.nan))

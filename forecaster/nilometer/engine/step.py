@@ -32,6 +32,8 @@ class Outlook:
     choice: Choice
     data_age: int
     """Periods without a sound reading before lead 1."""
+    informed: bool
+    """Whether the previous period's reading had arrived."""
     of_record: bool
     window: Window
     """The screened window that it was made from."""
@@ -59,9 +61,7 @@ def step(spec: Spec, state: State, history: Window, origin: int) -> tuple[State,
     distribution = bootstrap(record, window, prediction, floor)
     numbers = np.column_stack([prediction.forecast, distribution.bounds])
 
-    informed = history.start < origin <= history.end and not math.isnan(
-        history.values[origin - 1 - history.start]
-    )
+    informed = history.has(origin - 1)
     track, of_record = state.track, state.track.accepts(origin, informed)
     if of_record:
         row = np.append(numbers[0], window.values[readings[-1]])
@@ -72,7 +72,7 @@ def step(spec: Spec, state: State, history: Window, origin: int) -> tuple[State,
     if state.job is None and (job := schedule.plan(spec, state, window)):
         state = replace(state, job=job)
     outlook = Outlook(
-        origin, numbers, distribution.paths, prediction.parts, choice, data_age, of_record, window
+        origin, numbers, distribution.paths, prediction.parts, choice, data_age, informed, of_record, window
     )
     return state, outlook
 

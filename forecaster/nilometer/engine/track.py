@@ -1,5 +1,6 @@
 """The live track record: lead-1 forecasts of record, and how they fared."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -48,6 +49,10 @@ class Track:
         rows = span(self.rows, self.start, first, origin + 1)
         rows[-1] = row
         return Track(first, rows, informed)
+
+    def issued_for(self, index: int) -> list[float] | None:
+        row = self.rows[index - self.start].tolist() if 0 <= index - self.start < len(self.rows) else None
+        return row if row and not math.isnan(row[0]) else None
 
     def accuracy(self, window: Window, last: int) -> Accuracy | None:
         """Scores over the window's `last` periods, or None if none has both a forecast and a reading."""

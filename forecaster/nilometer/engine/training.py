@@ -12,6 +12,7 @@ from nilometer.periods import SEASON
 from nilometer.progress import Progress, silent, stage
 from nilometer.uncertainty.record import ORIGINS
 from nilometer.window import Window
+from nilometer.words import amount
 
 MODEL_FAILURES = (TooFewReadingsError, np.linalg.LinAlgError, ArithmeticError)
 
@@ -99,11 +100,11 @@ def _judge(
     if errors is None:
         better, finding = False, f"too few readings in {trial} to try the new ones"
     elif candidate == champion:
-        better, finding = False, f"tuning chose the same ones again (mean error {errors[0]:.4g} over {trial})"
+        better, finding = False, f"tuning chose the same ones again (mean error {amount(errors[0])} over {trial})"
     else:
         new, old = errors[:2]
         better, change = new < old, f" ({new / old - 1:+.1%})" if old > 0 else ""
-        finding = f"mean error over {trial} is {new:.4g} with the new ones against {old:.4g}{change}"
+        finding = f"mean error over {trial} is {amount(new)} with the new ones, against {amount(old)}{change}"
     action = "Took the new" if better else "Forced the new" if force else "Kept the serving"
     review = Review(candidate, better or force, f"{action} settings: {finding}.")
     if errors is None:

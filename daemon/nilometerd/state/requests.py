@@ -1,0 +1,128 @@
+"""Operators' requests. They wait here, so that they outlive a restart."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from nilometerd.state.database import Database, transaction
+
+Kind = Literal["retrain", "rollback", "release"]
+ItemState = Literal["queued", "running", "done", "failed", "cancelled"]
+
+_OPEN = "state IN ('queued', 'running')"
+
+
+class Order(NamedTuple):
+    """What is asked. A rollback without a `version` goes to the last one with other settings."""
+
+    kind: Kind
+    force: bool = False
+    version: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    series_id: str
+    state: ItemState
+    progress: float
+    outcome: str
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    id: int
+    order: Order
+    created_s: int
+    items: list[Item]
+
+    @property
+    def progress(self) -> float:
+        shares = [item.progress if item.state in ("queued", "running") else 1 for item in self.items]
+        return sum(shares) / len(shares) if shares else 1.0
+
+    @property
+    def state(self) -> ItemState:
+        states = {item.state for item in self.items}
+        if "queued" in states and len(states) > 1:
+            return "running"
+        ranked: tuple[ItemState, ...] = ("running", "queued", "failed", "cancelled")
+        return next((state for state in ranked if state in states), "done")
+
+
+def submit(db: Database, order: Order, series: Sequence[int], now_s: int) -> int:
+    """Queue an order and return its request's number: that of an equal request, if one is still open."""
+    with transaction(db):
+        for number in open_numbers(db):
+            if _order(db, number) == order:
+                asked = db.execute("SELECT series, state FROM request_items WHERE request = ?", (number,))
+                states = dict(asked)
+                if states.keys() == set(series) and "cancelled" not in states.values():
+                    return number
+        number = db.execute("INSERT INTO requests VALUES (NULL, ?, ?, ?, ?)", (*order, now_s)).lastrowid or 0
+        items = ((number, one) for one in set(series))
+        db.executemany("INSERT INTO request_items (request, series) VALUES (?, ?)", items)
+        return number
+
+
+def cancel(db: Database, number: int) -> None:
+    """Give up what is not yet done. The serving models stay."""
+    query = f"UPDATE request_items SET state = 'cancelled', outcome = ? WHERE request = ? AND {_OPEN}"
+    db.execute(query, ("Cancelled; the serving model stays.", number))
+
+
+def get(db: Database, number: int) -> Request | None:
+    row = db.execute("SELECT created_s FROM requests WHERE id = ?", (number,)).fetchone()
+    if row is None:
+        return None
+    query = """SELECT series_id, state, progress, outcome FROM request_items
+        JOIN series ON series.id = series WHERE request = ? ORDER BY series_id"""
+    return Request(number, _order(db, number), row[0], [Item(*item) for item in db.execute(query, (number,))])
+
+
+def open_numbers(db: Database, series: int | None = None) -> list[int]:
+    """The requests not yet finished, of all series or of one, oldest first."""
+    query = f"SELECT DISTINCT request FROM request_items WHERE {_OPEN} AND series = coalesce(?, series)"
+    return sorted(number for (number,) in db.execute(query, (series,)))
+
+
+def queued_series(db: Database) -> list[int]:
+    return [n for (n,) in db.execute(f"SELECT DISTINCT series FROM request_items WHERE {_OPEN} AND state = 'queued'")]
+
+
+def start(db: Database, series: int) -> None:
+    db.execute(f"UPDATE request_items SET state = 'running' WHERE series = ? AND {_OPEN}", (series,))
+
+
+def requeue(db: Database) -> None:
+    """Start again whatever an earlier process left running."""
+    db.execute(f"UPDATE request_items SET state = 'queued', progress = 0 WHERE {_OPEN}")
+
+
+def current(db: Database, series: int) -> Order | None:
+    """The series' oldest order that has been started."""
+    query = f"SELECT min(request) FROM request_items WHERE series = ? AND {_OPEN} AND state = 'running'"
+    (number,) = db.execute(query, (series,)).fetchone()
+    return None if number is None else _order(db, number)
+
+
+def report(db: Database, series: int, progress: float) -> None:
+    db.execute(f"UPDATE request_items SET progress = ? WHERE series = ? AND {_OPEN}", (progress, series))
+
+
+def settle(db: Database, series: int, order: Order, state: ItemState, outcome: str) -> None:
+    """Close the series' oldest open items for as long as they ask for `order`: repeats are done once."""
+    for number in open_numbers(db, series):
+        if _order(db, number) != order:
+            break
+        query = "UPDATE request_items SET state = ?, outcome = ? WHERE request = ? AND series = ?"
+        db.execute(query, (state, outcome, number, series))
+
+
+def abandon(db: Database, series: int, outcome: str) -> None:
+    query = f"UPDATE request_items SET state = 'failed', outcome = ? WHERE series = ? AND {_OPEN}"
+    db.execute(query, (outcome, series))
+
+
+def _order(db: Database, number: int) -> Order:
+    kind, force, version = db.execute("SELECT kind, force, version FROM requests WHERE id = ?", (number,)).fetchone()
+    return Order(kind, bool(force), version)

@@ -1,0 +1,94 @@
+-- Periods are whole days or months since 1970-01-01. Columns ending in _s are epoch seconds.
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE series (
+    id INTEGER PRIMARY KEY,
+    series_id TEXT NOT NULL UNIQUE,
+    name TEXT NOT NULL,
+    tags TEXT NOT NULL,
+    period TEXT NOT NULL,
+    timezone TEXT NOT NULL,
+    day_start TEXT NOT NULL,
+    unit TEXT,
+    readings_key TEXT NOT NULL,
+    active INTEGER NOT NULL,
+    status TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    summary TEXT
+);
+
+-- One row for each way a series has been defined, so that undoing an edit brings its window back.
+CREATE TABLE windows (
+    id INTEGER PRIMARY KEY,
+    series INTEGER NOT NULL REFERENCES series ON DELETE CASCADE,
+    readings_key TEXT NOT NULL,
+    updated_s INTEGER NOT NULL,
+    ledger BLOB NOT NULL,
+    UNIQUE (series, readings_key)
+);
+
+CREATE TABLE engines (
+    window INTEGER PRIMARY KEY REFERENCES windows ON DELETE CASCADE,
+    state BLOB NOT NULL
+);
+
+CREATE TABLE issues (
+    id INTEGER PRIMARY KEY,
+    series INTEGER NOT NULL REFERENCES series ON DELETE CASCADE,
+    origin INTEGER NOT NULL,
+    period TEXT NOT NULL,
+    start_s INTEGER NOT NULL,
+    revision INTEGER NOT NULL,
+    issued_s INTEGER NOT NULL,
+    reason TEXT NOT NULL,
+    model TEXT NOT NULL,
+    data_age INTEGER NOT NULL,
+    of_record INTEGER NOT NULL,
+    horizon INTEGER NOT NULL,
+    fields TEXT NOT NULL,
+    numbers BLOB NOT NULL,
+    UNIQUE (series, period, origin, revision)
+);
+
+CREATE TABLE versions (
+    series INTEGER NOT NULL REFERENCES series ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    created_s INTEGER NOT NULL,
+    facts TEXT NOT NULL,
+    PRIMARY KEY (series, number)
+);
+
+CREATE TABLE events (
+    series INTEGER NOT NULL REFERENCES series ON DELETE CASCADE,
+    time_s INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    text TEXT NOT NULL
+);
+CREATE INDEX events_by_series ON events (series, time_s);
+
+-- A row holds an issue, or else compressed line protocol. A refused row waits for the next start or reload.
+CREATE TABLE outbox (
+    id INTEGER PRIMARY KEY,
+    created_s INTEGER NOT NULL,
+    issue INTEGER UNIQUE REFERENCES issues ON DELETE CASCADE,
+    lines BLOB,
+    refused TEXT
+);
+
+CREATE TABLE requests (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    kind TEXT NOT NULL,
+    force INTEGER NOT NULL,
+    version INTEGER,
+    created_s INTEGER NOT NULL
+);
+
+CREATE TABLE request_items (
+    request INTEGER NOT NULL REFERENCES requests ON DELETE CASCADE,
+    series INTEGER NOT NULL REFERENCES series ON DELETE CASCADE,
+    state TEXT NOT NULL DEFAULT 'queued',
+    progress REAL NOT NULL DEFAULT 0,
+    outcome TEXT NOT NULL DEFAULT '',
+    PRIMARY KEY (request, series)
+);
+CREATE INDEX open_items ON request_items (series, request) WHERE state IN ('queued', 'running');

@@ -1,0 +1,15 @@
+"""Public holidays as day numbers."""
+
+from nilometer.errors import ConfigError
+from nilometer.periods import index_of
+
+
+def public_holidays(country: str, region: str | None, first_year: int, last_year: int) -> list[int]:
+    """Those of the given years, and of a year either side for the models' lags and leads."""
+    import holidays  # Slow to load, and not needed without a country.
+
+    try:
+        found = holidays.country_holidays(country, subdiv=region, years=range(first_year - 1, last_year + 2))
+    except NotImplementedError as error:
+        raise ConfigError(f"No public holidays are known: {error}. Use ISO codes, such as IT.") from None
+    return sorted(index_of(day, "day") for day in found)

@@ -1,28 +1,199 @@
 """From a file to a table of readings."""
 
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from nilometer.arrays import BoolArray, FloatArray, IntArray
 from nilometer.errors import DataError
-from nilometerd.files.table import Layout, Table
+from nilometer.screening import is_sentinel
+from nilometerd.files.cells import shape_of
+from nilometerd.files.choice import require_one_series, rows_where, value_column
+from nilometerd.files.dates import DAY_S, Moments
+from nilometerd.files.grid import Grid
+from nilometerd.files.numbers import marks_shown, read_numbers
+from nilometerd.files.outline import Kind, NoTableError, Outline, outline_of
+from nilometerd.files.sheets import sheets_of
+from nilometerd.files.strays import require_aligned, text_notes, untimed_notes
+from nilometerd.files.table import Layout, Resolution, Table
+from nilometerd.files.times import find_roles, read_moments
+from nilometerd.files.wide import Spread, find_spread, spread_moments
+
+
+@dataclass(frozen=True, slots=True)
+class _Cells:
+    """Readings in file order. `per_line` of them stand on each line, and `others` are the unused columns."""
+
+    moments: Moments
+    values: FloatArray
+    covariates: list[FloatArray]
+    column: str
+    per_line: int
+    others: list[int]
+    notes: list[str]
 
 
 def read_table(path: Path, layout: Layout) -> Table:
-    """Read a comma-separated file whose first column holds ISO times."""
-    import pandas as pd
+    """Read a CSV, TSV or spreadsheet file. Whatever could be read in two ways raises a DataError."""
+    tables: dict[str, Table] = {}
+    errors: dict[str, DataError] = {}
+    try:
+        for sheet, data in sheets_of(path, layout.sheet):
+            try:
+                tables[sheet] = _read_sheet(data, layout)
+            except DataError as error:
+                errors[sheet] = error
+    except DataError as error:
+        raise DataError(f"{path.name}: {error}") from None
+    except OSError as error:
+        raise DataError(
+            f"{path} cannot be read: {error.strerror}. Check the path and its permissions."
+        ) from None
+    filled = [*tables, *(sheet for sheet, error in errors.items() if not isinstance(error, NoTableError))]
+    if len(filled) > 1:
+        names = ", ".join(map(repr, filled))
+        raise DataError(f"{path.name}: several sheets hold readings: {names}. Say which one with --sheet.")
+    if tables:
+        return tables[filled[0]]
+    sheet = next(iter(filled or errors), "")
+    place = f"{path.name}, sheet {sheet!r}" if sheet else path.name
+    raise DataError(f"{place}: {errors.get(sheet, 'it has no visible sheet. Name one with --sheet.')}")
 
-    frame = pd.read_csv(path, float_precision="round_trip")
-    column = layout.value or ("value" if "value" in frame else str(frame.columns[1]))
-    for name in (column, *layout.covariates):
-        if name not in frame:
-            raise DataError(f"{path.name} has no column {name!r}; it has {', '.join(frame.columns)}.")
-    times = pd.to_datetime(frame.iloc[:, 0], format="ISO8601", utc=True).dt.as_unit("s")
-    times_s = times.astype("int64").to_numpy()
-    order = np.argsort(times_s, kind="stable")
-    numbers = frame[[column, *layout.covariates]].apply(pd.to_numeric, errors="coerce").to_numpy(float)[order]
-    dates = not (times_s % 86400).any()
-    zoned = not dates and pd.Timestamp(frame.iloc[:, 0].iloc[0]).tzinfo is not None
-    offsets_s = np.zeros_like(times_s) if zoned else None
-    resolution = "day" if dates else "time"
-    return Table(times_s[order], zoned, numbers[:, 0].copy(), numbers[:, 1:], column, resolution, offsets_s)
+
+def _read_sheet(data: bytes, layout: Layout) -> Table:
+    outline = outline_of(data)
+    grid = Grid(data, outline.separator, outline.first_line, outline.names)
+    spread = None if layout.time else find_spread(outline)
+    cells = _read_wide(outline, grid, spread, layout) if spread else _read_long(outline, grid, layout)
+    return _in_time_order(cells, grid)
+
+
+def _numbers(outline: Outline, grid: Grid, indices: list[int], layout: Layout) -> list[FloatArray]:
+    numeric = (cells for index, cells in enumerate(outline.sample) if outline.kind(index) == Kind.NUMBER)
+    beside = marks_shown({shape_of(cell) for cells in numeric for cell in cells})
+    # Semicolons are the separator of those whose 1.234 is a thousand and more.
+    usual = None if outline.separator == ";" else "point"
+    return [read_numbers(grid[index], layout.decimal, usual, beside) for index in indices]
+
+
+def _chosen_rows(outline: Outline, grid: Grid, layout: Layout, timed: BoolArray) -> BoolArray:
+    if not timed.any():
+        raise NoTableError("no line holds a date. Name the columns that spell the time with --time.")
+    for name, text in layout.where:
+        timed = rows_where(grid[outline.find(name, "--where")], text, timed)
+    return timed
+
+
+def _read_long(outline: Outline, grid: Grid, layout: Layout) -> _Cells:
+    """A table with one reading a line."""
+    covariates = [outline.find(name, "--covariates") for name in layout.covariates]
+    if layout.value is not None:
+        value = [outline.find(layout.value, "--value")]
+    else:
+        called = [index for index, name in enumerate(outline.names) if name.strip("_").lower() == "value"]
+        value = called if len(called) == 1 else []
+    free = [index for index in range(len(outline.sample)) if index not in (*value, *covariates)]
+    named = [outline.find(name, "--time") for name in layout.time]
+    roles = find_roles(outline, named or free, named=bool(named))
+    free = [index for index in free if index not in roles.values()]
+    beyond = [outline.headed] if outline.separator == "," and outline.headed else []
+    grid.load([*roles.values(), *(value or free), *covariates, *beyond])
+
+    moments = read_moments(grid, roles, layout.date_order)
+    _apply_heading_zone(moments, [cell for index in roles.values() for cell in outline.headings[index]])
+    timed, moments.found = moments.found, _chosen_rows(outline, grid, layout, moments.found)
+    if not value:
+        require_aligned(outline, grid, free or list(roles.values()), timed)
+        keys = [outline.find(name, "--where") for name, _ in layout.where]
+        value = [value_column(outline, grid, [index for index in free if index not in keys], moments.found)]
+    require_aligned(outline, grid, [*value, *covariates], timed)
+    values, *extra = _numbers(outline, grid, [*value, *covariates], layout)
+    notes = untimed_notes([grid[index] for index in roles.values()], timed, ~np.isnan(values))
+    for index, numbers in zip([*value, *covariates], [values, *extra], strict=True):
+        notes += text_notes(grid[index], numbers, moments.found)
+    others = [index for index in free if index not in value]
+    return _Cells(moments, values, extra, outline.names[value[0]], 1, others, notes)
+
+
+def _read_wide(outline: Outline, grid: Grid, spread: Spread, layout: Layout) -> _Cells:
+    """A table with a column for each month, day, year or hour."""
+    if layout.covariates or (layout.value or "value") != "value":
+        raise DataError(
+            f"its columns are parts of one series ({outline.names[min(spread.columns)]!r} and so on). "
+            "Leave out --value and --covariates."
+        )
+    columns = list(spread.columns)
+    grid.load([*spread.roles.values(), *columns])
+    moments = spread_moments(grid, spread, layout.date_order)
+    timed = moments.found.reshape(-1, len(columns)).any(axis=1)
+    chosen = _chosen_rows(outline, grid, layout, timed)
+    moments.found &= chosen.repeat(len(columns))
+    require_aligned(outline, grid, columns, timed)
+    numbers = _numbers(outline, grid, columns, layout)
+    values = np.column_stack(numbers)
+    notes = untimed_notes([grid[i] for i in spread.roles.values()], timed, ~np.isnan(values).all(axis=1))
+    notes += [
+        note for i, part in zip(columns, numbers, strict=True) for note in text_notes(grid[i], part, chosen)
+    ]
+    others = [i for i in range(len(outline.sample)) if i not in (*columns, *spread.roles.values())]
+    name = f"{outline.names[columns[0]]} to {outline.names[columns[-1]]}"
+    cells = _Cells(moments, values.ravel(), [], name, len(columns), others, notes[:3])
+    # The form's empty cells before the first reading and after the last are not gaps in the record.
+    if (filled := moments.found & ~np.isnan(cells.values)).any():
+        moments.found &= (moments.days >= moments.days[filled].min()) & (
+            moments.days <= moments.days[filled].max()
+        )
+    return cells
+
+
+def _apply_heading_zone(moments: Moments, headings: list[str]) -> None:
+    """Take the offset from a heading such as `Time (UTC)` or `Date, GMT-05:00`."""
+    zone = re.search(
+        r"(?i)(?<![a-z])(?:UTC|GMT)(?![a-z/]) ?(?:([-+])(\d\d?)(?::?(\d\d))?)?", " ".join(headings)
+    )
+    if zone and moments.offsets_s is None:
+        offset_s = (int(zone[2] or 0) * 3600 + int(zone[3] or 0) * 60) * (-1 if zone[1] == "-" else 1)
+        moments.offsets_s = np.full(len(moments.days), offset_s, np.int32)
+
+
+def _in_time_order(cells: _Cells, grid: Grid) -> Table:
+    moments = cells.moments
+    keep: slice | IntArray = slice(None) if moments.found.all() else np.flatnonzero(moments.found)
+    seconds = moments.seconds[keep]
+    times_s = moments.days[keep] * DAY_S
+    # 24:00 closes the day that it is written beside.
+    at_end = bool((seconds == DAY_S).any())
+    timed = bool(seconds.any()) and not (seconds == DAY_S).all()
+    offsets_s = moments.offsets_s[keep].astype(np.int64) if timed and moments.offsets_s is not None else None
+    if timed:
+        times_s += seconds
+    if offsets_s is not None:
+        times_s -= offsets_s
+    numbers = [
+        np.where(is_sentinel(part[keep]), np.nan, part[keep]) for part in (cells.values, *cells.covariates)
+    ]
+    if np.isnan(numbers[0]).all():
+        raise NoTableError(
+            f"column {cells.column!r} holds no readings. Export it again, or choose another with --value."
+        )
+    resolution: Resolution = "time" if timed else "month" if moments.monthly else "day"
+    covariates = np.column_stack(numbers[1:]) if cells.covariates else np.empty((len(times_s), 0))
+    table = Table(
+        times_s, offsets_s is not None, numbers[0], covariates, cells.column, resolution, offsets_s,
+        stamped_at_end=timed and at_end, notes=tuple(cells.notes),
+    )  # fmt: skip
+    if (times_s[1:] > times_s[:-1]).all():
+        return table
+    steps = np.diff(times_s)
+    newest_first = (steps < 0).sum() > (steps > 0).sum()
+    order = (
+        len(times_s) - 1 - np.argsort(times_s[::-1], kind="stable")
+        if newest_first
+        else np.argsort(times_s, kind="stable")
+    )
+    table = replace(table, times_s=times_s[order], values=table.values[order], covariates=covariates[order])
+    rows = np.flatnonzero(moments.found)[order] // cells.per_line
+    require_one_series(grid, cells.others, rows, table.times_s, table.values)
+    return table if offsets_s is None else replace(table, offsets_s=offsets_s[order])

@@ -35,6 +35,8 @@ class Table:
     Without it they are clock times, counted as if they were UTC. `resolution` is what the stamps spell
     out: months (given as the 1st), dates (also when every time of day is midnight), or times.
     `values` has shape (n,) and `covariates` (n, k); empty cells, text and sentinels are NaN.
+    `stamped_at_end` says that the day's last stamp is 24:00, so each closes the interval before it.
+    `notes` tell a person what was left out.
     """
 
     times_s: IntArray
@@ -44,3 +46,5 @@ class Table:
     column: str
     resolution: Resolution = "time"
     offsets_s: IntArray | None = None
+    stamped_at_end: bool = False
+    notes: tuple[str, ...] = ()

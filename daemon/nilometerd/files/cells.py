@@ -1,0 +1,129 @@
+"""A column of cells, grouped by shape.
+
+A cell's shape is its text with every digit turned into 0. Millions of cells have only a handful of shapes,
+so each shape is understood once, in Python, and its digits are then read for all its cells at once.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nilometer.arrays import BoolArray, IntArray
+
+Bytes = NDArray[np.uint8]
+
+WIDEST_CELL = 128
+"""Bytes kept of a cell. What is longer is a remark, and neither a time nor a number."""
+
+PADDING = " \t\"'="
+"""What may surround a cell's content, the marks that make a spreadsheet keep text as text included."""
+
+_ZEROED = bytes.maketrans(b"123456789", b"000000000")
+_COMMON_SHAPES = 8
+
+
+def shape_of(text: str) -> bytes:
+    return text.encode()[:WIDEST_CELL].translate(_ZEROED)
+
+
+def _text(cell: Bytes) -> str:
+    return cell.tobytes().rstrip(b"\0").decode(errors="replace").strip(PADDING)
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """Cells of one shape: their bytes, one cell a row, and where they belong in the column."""
+
+    shape: bytes
+    cells: Bytes
+    rows: slice | IntArray
+
+    def integers(self, positions: Sequence[int]) -> IntArray:
+        """The number that the digits at up to 18 positions spell, for each cell."""
+        total = np.zeros(len(self.cells), np.int32 if len(positions) < 9 else np.int64)
+        for position in positions:
+            total *= 10
+            total += self.cells[:, position]
+        total -= ord("0") * (10 ** len(positions) // 9)
+        return total.astype(np.int64, copy=False)
+
+    def numbered(self) -> IntArray:
+        return np.arange(self.rows.start, self.rows.stop) if isinstance(self.rows, slice) else self.rows
+
+
+def _groups(cells: Bytes, first: int) -> Iterator[Group]:
+    digits = cells - np.uint8(ord("0"))
+    shapes = cells - digits * (digits < 10)
+    words = shapes.view(np.uint64)
+
+    def group(rows: IntArray) -> Group:
+        return Group(shapes[rows[0]].tobytes().rstrip(b"\0"), cells.take(rows, axis=0), rows + first)
+
+    if np.array_equal(words[1:], words[:-1]):
+        yield Group(shapes[0].tobytes().rstrip(b"\0"), cells, slice(first, first + len(cells)))
+        return
+    # Comparing is much cheaper than sorting, and the first few shapes met hold nearly all the cells.
+    left = np.ones(len(cells), np.bool_)
+    for _ in range(_COMMON_SHAPES):
+        model = words[left.argmax()]
+        same = np.logical_and.reduce([words[:, i] == model[i] for i in range(len(model))])
+        yield group(np.flatnonzero(same))
+        left &= ~same
+        if not left.any():
+            return
+    rest = np.flatnonzero(left)
+    keys = shapes[rest].view(f"S{cells.shape[1]}")[:, 0]
+    order = np.argsort(keys, kind="stable")
+    yield from map(group, np.split(rest[order], np.flatnonzero(keys[order][1:] != keys[order][:-1]) + 1))
+
+
+class Column:
+    """The cells under one heading. Row 0 stands on line `first_line` of the file."""
+
+    def __init__(self, name: str, first_line: int) -> None:
+        self.name = name
+        self.first_line = first_line
+        self.groups: list[Group] = []
+        self.size = 0
+
+    def extend(self, cells: Bytes) -> None:
+        """Add cells, one a row, padded with zero bytes to a multiple of eight."""
+        self.groups.extend(_groups(cells, self.size))
+        self.size += len(cells)
+
+    def text(self, row: int) -> str:
+        for group in self.groups:
+            rows = group.numbered()
+            if rows[0] <= row <= rows[-1] and rows[at := np.searchsorted(rows, row)] == row:
+                return _text(group.cells[at])
+        raise IndexError(row)
+
+    def cite(self, row: int) -> str:
+        """A cell as an error message names it."""
+        return f"line {self.first_line + row} has {self.text(row)!r} in column {self.name!r}"
+
+    def labels(self, among: BoolArray | None = None) -> tuple[IntArray, list[str]]:
+        """The distinct texts, and the number of its own for each row, or at least for those `among`."""
+        codes = np.zeros(self.size, np.int64)
+        known: dict[str, int] = {}
+        for group in self.groups:
+            if among is not None and not among[group.rows].any():
+                continue
+            keys = group.cells.view(f"S{group.cells.shape[1]}")[:, 0]
+            _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
+            numbers = [known.setdefault(_text(group.cells[at]), len(known)) for at in firsts]
+            codes[group.rows] = np.array(numbers)[inverse]
+        return codes, list(known)
+
+
+def pack(texts: Iterable[str]) -> Bytes:
+    """Texts in the form that `Column.extend` takes."""
+    encoded = [text.encode() for text in texts]
+    width = padded(max(map(len, encoded)))
+    return np.array(encoded, f"S{width}").view(np.uint8).reshape(-1, width)
+
+
+def padded(length: int) -> int:
+    return min(max(-(-length // 8) * 8, 8), WIDEST_CELL)

@@ -1,0 +1,121 @@
+"""Which column holds the readings, and which rows belong to the series."""
+
+import shlex
+
+import numpy as np
+
+from nilometer.arrays import BoolArray, FloatArray, IntArray
+from nilometer.errors import DataError
+from nilometerd.files.cells import Column
+from nilometerd.files.grid import Grid
+from nilometerd.files.numbers import rough_numbers, spellings
+from nilometerd.files.outline import Kind, NoTableError, Outline
+from nilometerd.files.words import CODES, PARTS, fold
+
+_LABELS = CODES.union(PARTS["year"], PARTS["month"], PARTS["day"], PARTS["day of year"])
+
+
+def _holds_numbers(column: Column) -> bool:
+    """Whether numbers outweigh other text with digits in it. Words alone, such as `Ice`, are gaps."""
+    numeric = sum(len(group.cells) for group in column.groups if spellings(group.shape))
+    other = sum(len(g.cells) for g in column.groups if b"0" in g.shape and not spellings(g.shape))
+    return numeric > other
+
+
+def _is_label(outline: Outline, index: int, numbers: FloatArray) -> bool:
+    """Whether a column of numbers only identifies, counts or grades the rows."""
+    words, numbers = outline.words(index), numbers[~np.isnan(numbers)]
+    whole = not (numbers % 1).any()
+    # "Flow per day" and "Pump station" end in such a word too, but are not as few or as orderly as codes are.
+    counts = (
+        whole
+        and len(numbers) > 2
+        and (np.abs(np.diff(numbers)) == 1).all()
+        and np.ptp(numbers) >= len(numbers) - 1
+    )
+    few = whole and len(np.unique(numbers)) <= max(len(numbers) // 10, 3)
+    if words and (words[-1] in _LABELS or words[0] in CODES):
+        return bool(
+            counts
+            or (whole and len(words) == 1)
+            or (few and CODES.intersection(words))
+            or not np.ptp(numbers)
+        )
+    return bool(not words and (counts or (len(numbers) > 2 and numbers[0] != 0 and not np.ptp(numbers))))
+
+
+def value_column(outline: Outline, grid: Grid, free: list[int], rows: BoolArray) -> int:
+    """The one column among `free` that can hold the readings."""
+    free = [index for index in free if outline.kind(index) not in (Kind.DATE, Kind.CLOCK)]
+    if len(free) > 1:
+        grid.load(free)
+        numbers = {i: rough_numbers(grid[i])[rows] for i in free if _holds_numbers(grid[i])}
+        free = [index for index, values in numbers.items() if not np.isnan(values).all()]
+        free = [index for index in free if not _is_label(outline, index, numbers[index])] or free
+    if not free:
+        raise NoTableError(
+            "it has dates, but no column of numbers beside them. Export it again with the readings."
+        )
+    if len(free) > 1:
+        names = [outline.names[index] for index in free]
+        example = names[0] if names.count(names[0]) == 1 else str(free[0] + 1)
+        raise DataError(
+            f"several columns hold numbers: {', '.join(map(repr, names[:40]))}. "
+            f"Say which one to use, as in --value {shlex.quote(example)}."
+        )
+    return free[0]
+
+
+def rows_where(column: Column, wanted: str, among: BoolArray) -> BoolArray:
+    """The rows among some whose cell is `wanted`: exactly, else whatever its case and leading zeros."""
+    codes, texts = column.labels()
+    matching = [code for code, text in enumerate(texts) if text == wanted] or [
+        code for code, text in enumerate(texts) if fold(text).lstrip("0") == fold(wanted).lstrip("0")
+    ]
+    rows: BoolArray = among & np.isin(codes, matching)
+    if not rows.any():
+        known = ", ".join(repr(texts[code]) for code in np.unique(codes[among])[:20])
+        raise DataError(f"no line has {wanted!r} in column {column.name!r}. Give --where one of {known}.")
+    return rows
+
+
+def _clashes(times_s: IntArray, values: FloatArray) -> BoolArray:
+    """Which readings, in time order, have the time of the one before but another value."""
+    clashes: BoolArray = (times_s[1:] == times_s[:-1]) & (np.abs(np.diff(values)) > 0)
+    return clashes
+
+
+def require_one_series(
+    grid: Grid, others: list[int], rows: IntArray, times_s: IntArray, values: FloatArray
+) -> None:
+    """Refuse readings, in time order, of which many share their time. A few are corrections or clock changes."""
+    if not (times_s[1:] == times_s[:-1]).any():
+        return
+    clashes = _clashes(times_s, values)
+    count = int(clashes.sum())
+    # An hour that the clocks repeat is a small share of any record that spans a few days.
+    if count < 3 or len(np.unique(times_s[1:][clashes] // 7200)) < 3:
+        return
+    grid.load(others)
+    keys = []
+    for index in others:
+        codes, texts = grid[index].labels()
+        distinct = np.unique(codes[rows])
+        told_apart = np.mean((np.diff(codes[rows]) != 0)[clashes])
+        if told_apart > 0.9 and 2 * len(distinct) <= len(rows):
+            keys.append((len(distinct), index, [texts[code] for code in distinct]))
+    at = int(clashes.argmax())
+    lines = " and ".join(str(grid.first_line + row) for row in sorted(rows[at : at + 2]))
+    if keys and (50 * count > len(rows) or len(keys[0][2]) > 1) and 200 * count > len(rows):
+        _, index, texts = min(keys)
+        name = grid[index].name
+        raise DataError(
+            f"it holds several series: lines {lines} have the same time, and column {name!r} has "
+            f"{', '.join(map(repr, sorted(texts)[:12]))}. Pick one, as in "
+            f"--where {shlex.quote(f'{name}={min(texts)}')}, or add the column to --time if it tells the time."
+        )
+    if 4 * count > len(rows):
+        raise DataError(
+            f"lines {lines} have the same time but different values, as do {count - 1:,} more. Keep one "
+            "series in the file, or name all the columns that spell the time with --time."
+        )

@@ -1,0 +1,223 @@
+"""A column of time stamps read into days and times of day."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nilometer.arrays import BoolArray, FloatArray, IntArray
+from nilometer.errors import DataError
+from nilometerd.files.cells import Column, Group
+from nilometerd.files.stamps import Clock, Stamp, stamp_of
+from nilometerd.files.table import DateOrder
+
+DAY_S = 86_400
+FIRST_YEAR, LAST_YEAR = 1000, 2200
+
+_MONTH_STARTS = (
+    np.arange(f"{FIRST_YEAR}-01", f"{LAST_YEAR + 1}-02", dtype="M8[M]").astype("M8[D]").view(np.int64)
+)
+_SERIAL_OF_1970 = 25_569
+_LONGEST_STEP_DAYS = 100
+
+
+@dataclass(slots=True)
+class Moments:
+    """For each row, a day number and the seconds since its midnight, where `found` is set.
+
+    `offsets_s` exists if the stamps give their offset from UTC. With `monthly` they name no day.
+    """
+
+    found: BoolArray
+    days: IntArray
+    seconds: NDArray[np.int32]
+    offsets_s: NDArray[np.int32] | None = None
+    monthly: bool = False
+
+    @classmethod
+    def of(cls, found: BoolArray, days: IntArray, *, monthly: bool = False) -> "Moments":
+        return cls(found, days, np.zeros(len(found), np.int32), monthly=monthly)
+
+
+def day_numbers(year: IntArray, month: IntArray | int, day: IntArray | int) -> tuple[IntArray, BoolArray]:
+    """Days since 1970, and which of the dates exist."""
+    months = (year - FIRST_YEAR) * 12 + month - 1
+    days = _MONTH_STARTS.take(months, mode="clip") + day - 1
+    exists = (year >= FIRST_YEAR) & (days < _MONTH_STARTS.take(months + 1, mode="clip")) & (year <= LAST_YEAR)
+    return days, exists & (month >= 1) & (month <= 12) & (day >= 1)
+
+
+def with_century(years: IntArray) -> IntArray:
+    """Two-digit years in file order, placed so that the newest is next year at the latest."""
+    latest = date.today().year + 1
+    running = np.unwrap(years, period=100)
+    steps = np.diff(running)
+    if (steps >= 0).all() or (steps <= 0).all():
+        placed: IntArray = running + (latest - running.max()) // 100 * 100
+        return placed
+    return latest - (latest - years) % 100
+
+
+def _is_steady(days: IntArray) -> bool:
+    """Whether dates follow one another as a record's do: in short steps that fill most of their span."""
+    steps = np.abs(np.diff(days))
+    steps = steps[steps > 0]
+    if not len(steps):
+        return True
+    usual = np.median(steps)
+    return bool(usual <= _LONGEST_STEP_DAYS and 2 * usual * len(steps) >= np.ptp(days))
+
+
+def _loose_days(stamped: list[tuple[Group, Stamp]], order: str) -> tuple[IntArray, IntArray, BoolArray]:
+    """Rows, days and validity, in file order, of stamps whose order or century takes the whole column."""
+    parts: dict[str, list[IntArray]] = {"y": [], "m": [], "d": []}
+    short = []
+    for group, stamp in stamped:
+        fields = dict(zip(order if stamp.order == "?" else stamp.order, stamp.fields, strict=True))
+        for letter, default in (("y", 0), ("m", stamp.month), ("d", 1)):
+            whole = group.integers(fields[letter]) if letter in fields else np.full(len(group.cells), default)
+            parts[letter].append(whole)
+        short.append(np.full(len(group.cells), len(fields["y"]) == 2))
+    rows = np.concatenate([group.numbered() for group, _ in stamped])
+    ranks = np.argsort(rows, kind="stable")
+    year, month, day = (np.concatenate(parts[letter])[ranks] for letter in "ymd")
+    if (two_digits := np.concatenate(short)[ranks]).any():
+        year[two_digits] = with_century(year[two_digits])
+    return rows[ranks], *day_numbers(year, month, day)
+
+
+def _no_date(column: Column, row: int, hint: str = "") -> DataError:
+    return DataError(f"{column.cite(row)}, which is no date{hint}. Correct or remove that line.")
+
+
+def _settle_order(
+    column: Column, stamped: list[tuple[Group, Stamp]], given: DateOrder | None
+) -> tuple[IntArray, IntArray]:
+    """Rows and days of stamps such as 01/02/03, in the one order under which they all make sense."""
+    open_stamps = [stamp for _, stamp in stamped if stamp.order == "?"]
+    orders: list[str] = [given] if given else ["dmy", "mdy"] if open_stamps else ["dmy"]
+    if not given and open_stamps and all(len(stamp.fields[2]) <= 2 for stamp in open_stamps):
+        orders.append("ymd")
+    tried = {order: _loose_days(stamped, order) for order in orders}
+    rows = tried[orders[0]][0]
+    fits = {order: days for order, (_, days, exists) in tried.items() if exists.all()}
+    if not fits:
+        best = max(orders, key=lambda order: tried[order][2].sum())
+        hint = (
+            f" in the order {best} of {'--date-order' if given else 'the other lines'}" if open_stamps else ""
+        )
+        raise _no_date(column, int(rows[tried[best][2].argmin()]), hint)
+    steady = {order: days for order, days in fits.items() if _is_steady(days)}
+    if not steady and not given:
+        # One mistyped date must not hand the column to an order that scatters all the others.
+        for order, (_, days, exists) in tried.items():
+            if exists.mean() > 0.9 and order not in fits and _is_steady(days[exists]):
+                raise _no_date(
+                    column, int(rows[exists.argmin()]), f" in the order {order} of the other lines"
+                )
+        if any(stamp.order == "y" and len(stamp.fields[0]) == 2 for _, stamp in stamped):
+            raise DataError(
+                f"{column.cite(int(rows[0]))}, which seems to lack the year. Save the dates with it."
+            )
+    fits = steady or fits
+    if "dmy" in fits and all(stamp.dotted for stamp in open_stamps):
+        return rows, fits["dmy"]  # Those who write dates with dots put the day first.
+    (one, days), *others = fits.items()
+    for other, other_days in others:
+        if (differ := days != other_days).any():
+            at = int(differ.argmax())
+            raise DataError(
+                f"{column.cite(int(rows[at]))}, which can be {days[at].astype('M8[D]')} (--date-order {one}) or "
+                f"{other_days[at].astype('M8[D]')} (--date-order {other}). Say which with that option."
+            )
+    return rows, days
+
+
+def _seconds(column: Column, group: Group, clock: Clock) -> IntArray:
+    hours, *rest = (group.integers(field) for field in clock.fields)
+    if clock.half:
+        hours = np.where(hours <= 12, hours % 12 + 12 * (clock.half == "p"), hours)
+    seconds = hours * 3600
+    wrong = np.zeros(len(hours), np.bool_)
+    for part, unit_s in zip(rest, (60, 1), strict=False):
+        seconds += part * unit_s
+        wrong |= part > (59 if unit_s == 60 else 60)
+    if (wrong := wrong | (seconds > DAY_S)).any():
+        row = int(group.numbered()[wrong.argmax()])
+        raise DataError(f"{column.cite(row)}, which is no time of day. Correct or remove that line.")
+    return seconds
+
+
+def _stamped(column: Column) -> list[tuple[Group, Stamp]]:
+    return [(group, stamp) for group in column.groups if (stamp := stamp_of(group.shape))]
+
+
+def add_clock(moments: Moments, column: Column) -> BoolArray:
+    """Take the times of day and offsets from a column. Returns which rows have one."""
+    clocks = [(group, stamp.clock) for group, stamp in _stamped(column) if stamp.clock]
+    timed = np.zeros(column.size, np.bool_)
+    for group, clock in clocks:
+        moments.seconds[group.rows] = _seconds(column, group, clock)
+        timed[group.rows] = True
+    # A zone's abbreviation can mean several offsets, so such stamps count as the local clock.
+    if any(clock.sign for _, clock in clocks) and not any(clock.named_zone for _, clock in clocks):
+        moments.offsets_s = np.zeros(column.size, np.int32)
+        for group, clock in clocks:
+            if not clock.sign:
+                raise DataError(
+                    f"{column.cite(int(group.numbered()[0]))}, without the offset from UTC that other lines "
+                    "have. Give all times an offset, or none."
+                )
+            for field, unit_s in zip(clock.offset, (3600, 60), strict=False):
+                moments.offsets_s[group.rows] += clock.sign * unit_s * group.integers(field)
+    return timed
+
+
+def read_stamps(column: Column, order: DateOrder | None) -> Moments:
+    """Read dates or months, with their times of day."""
+    dated = [(group, stamp) for group, stamp in _stamped(column) if stamp.fields]
+    daily = [(group, stamp) for group, stamp in dated if stamp.order == "?" or "d" in stamp.order]
+    # Among dates, a bare month heads a section or a subtotal.
+    monthly = 2 * sum(len(group.cells) for group, _ in daily) < sum(len(group.cells) for group, _ in dated)
+    moments = Moments.of(np.zeros(column.size, np.bool_), np.zeros(column.size, np.int64), monthly=monthly)
+    loose = []
+    for group, stamp in dated if monthly else daily:
+        moments.found[group.rows] = True
+        if stamp.order == "?" or len(stamp.fields[stamp.order.index("y")]) < 4:
+            loose.append((group, stamp))
+            continue
+        parts = {
+            letter: group.integers(field) for letter, field in zip(stamp.order, stamp.fields, strict=True)
+        }
+        moments.days[group.rows], exists = day_numbers(
+            parts["y"], parts.get("m", stamp.month), parts.get("d", 1)
+        )
+        if not exists.all():
+            raise _no_date(column, int(group.numbered()[exists.argmin()]))
+    if loose:
+        rows, days = _settle_order(column, loose, order)
+        moments.days[rows] = days
+    add_clock(moments, column)
+    return moments
+
+
+def read_counts(numbers: FloatArray) -> Moments | None:
+    """Read a spreadsheet's serial days, or seconds to nanoseconds since 1970, told apart by their size."""
+    found = np.isfinite(numbers)
+    if not found.any():
+        return None
+    counts = np.where(found, numbers, numbers[found.argmax()])
+    largest = np.abs(counts).max()
+    if counts.min() > 0 and largest < 80_000:
+        # Spreadsheets count a 29 February 1900 that never was.
+        seconds = np.rint((counts + (counts < 60) - _SERIAL_OF_1970) * DAY_S)
+    else:
+        per_second = next((unit for unit in (1, 1e3, 1e6, 1e9) if 1e8 <= largest / unit < 5e9), None)
+        if per_second is None:
+            return None
+        seconds = np.floor(counts / per_second + 1e-4)
+    days, rest = np.divmod(seconds.astype(np.int64), DAY_S)
+    return Moments(
+        found, days, rest.astype(np.int32), np.zeros(len(days), np.int32) if largest >= 1e8 else None
+    )

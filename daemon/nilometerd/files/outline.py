@@ -1,0 +1,262 @@
+"""Find the table in a text: its separator, its headings and the line on which its readings begin."""
+
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import lru_cache
+from itertools import groupby
+
+from nilometer.errors import DataError
+from nilometerd.files.cells import shape_of
+from nilometerd.files.grid import SPACES, Row, rows_of
+from nilometerd.files.numbers import spellings
+from nilometerd.files.stamps import stamp_of
+from nilometerd.files.words import PARTS, TIME, fold, words_of
+
+_SEPARATORS = (
+    "\t",
+    ";",
+    "|",
+    ",",
+    SPACES,
+)  # A comma or a blank may also stand inside a cell, so they go last.
+_SAMPLE_LINES = (200, 5000)
+_HEADING_ROWS = 4
+_LONGEST_ASIDE = 12
+_TIME_WORDS = TIME.union(*PARTS.values())
+
+
+class NoTableError(DataError):
+    """A text or sheet that holds no timed readings at all."""
+
+
+class Kind(Enum):
+    EMPTY = auto()
+    DATE = auto()
+    CLOCK = auto()
+    MONTH_NAME = auto()
+    NUMBER = auto()
+    TEXT = auto()
+
+
+@lru_cache(maxsize=4096)
+def _kind(shape: bytes) -> Kind:
+    if not shape:
+        return Kind.EMPTY
+    if (
+        any(not way.suffix for way in spellings(shape).values())
+        or shape == b"0000/0000"
+        or shape == b"0000-0000"
+    ):
+        return Kind.NUMBER
+    if stamp := stamp_of(shape):
+        return Kind.DATE if stamp.fields else Kind.MONTH_NAME if stamp.month else Kind.CLOCK
+    return Kind.TEXT
+
+
+def kind_of(text: str) -> Kind:
+    return _kind(shape_of(text))
+
+
+@dataclass(frozen=True, slots=True)
+class Outline:
+    """`headings` holds each column's cells in the heading rows, the one that names it best in front.
+
+    `sample` holds each column's first cells. `headed` counts the columns up to the last with a heading.
+    """
+
+    separator: str
+    first_line: int
+    headings: list[list[str]]
+    sample: list[list[str]]
+    headed: int
+
+    @property
+    def names(self) -> list[str]:
+        return [cells[0] if cells else str(number) for number, cells in enumerate(self.headings, 1)]
+
+    def kind(self, index: int) -> Kind:
+        """What most of a column's first cells are."""
+        kinds = Counter(kind_of(cell) for cell in self.sample[index] if cell)
+        return max(kinds, key=kinds.__getitem__, default=Kind.EMPTY)
+
+    def words(self, index: int) -> list[str]:
+        return words_of(self.headings[index][0]) if self.headings[index] else []
+
+    def matches(self, name: str) -> list[int]:
+        """The columns that go by a name: exactly, else loosely, else without their unit, else by position."""
+        columns = list(enumerate(self.headings))
+        return (
+            [i for i, cells in columns if cells[:1] == [name]]
+            or [i for i, cells in columns if fold(name) in map(fold, cells)]
+            or [
+                i
+                for i, cells in columns
+                if words_of(name) and fold(name) in (" ".join(words_of(c)) for c in cells)
+            ]
+            or [i for i, _ in columns if name.strip() == str(i + 1)]
+        )
+
+    def find(self, name: str, option: str) -> int:
+        found = self.matches(name)
+        if not found:
+            known = ", ".join(map(repr, self.names[:40]))
+            raise DataError(f"it has no column {name!r}. Give {option} one of {known}.")
+        if len(found) > 1:
+            positions = " and ".join(str(index + 1) for index in found)
+            raise DataError(
+                f"columns {positions} are each called {name!r}. Give {option} the position of one."
+            )
+        return found[0]
+
+
+def _is_comment(row: Row) -> bool:
+    return row.cells[0].startswith(("#", "//"))
+
+
+def _records(rows: list[Row], kinds: tuple[Kind, ...]) -> list[bool]:
+    """Which rows have one of these kinds of cell in the column where most rows have their first."""
+    marks = [[not _is_comment(row) and kind_of(cell) in kinds for cell in row.cells] for row in rows]
+    firsts = Counter(mark.index(True) for mark in marks if len(mark) > 1 and True in mark)
+    if not firsts:
+        return [False] * len(rows)
+    anchor = max(firsts, key=lambda index: (firsts[index], -index))
+    return [anchor < len(mark) and mark[anchor] for mark in marks]
+
+
+def _find_records(rows: list[Row]) -> list[bool]:
+    dated, counted = _records(rows, (Kind.DATE,)), _records(rows, (Kind.NUMBER, Kind.MONTH_NAME))
+    # A date may stand on each day's first row only, so even a few dates decide, if they are among the numbers.
+    inside = sum(d and c for d, c in zip(dated, counted, strict=True))
+    return (
+        dated
+        if 2 * sum(dated) >= sum(counted)
+        or (inside > 1 and not any(dated[: counted.index(True)][-1:]))
+        and inside == sum(dated)
+        and _spread(dated)
+        else counted
+    )
+
+
+def _spread(marks: list[bool]) -> bool:
+    return any(marks[len(marks) // 2 :])
+
+
+def _build(row: Row) -> list[bytes]:
+    return [re.sub(rb"0+", b"0", shape_of(cell)) for cell in row.cells if kind_of(cell) == Kind.DATE] + [
+        bytes(len(row.cells))
+    ]
+
+
+def _first_record(rows: list[Row], records: list[bool]) -> int:
+    """Where the readings begin. A short list of dates or numbers among the details above is passed over."""
+    runs = [list(run) for is_record, run in groupby(range(len(rows)), records.__getitem__) if is_record]
+    longest = max(runs, key=len)
+    for run, following in zip(runs, runs[1:], strict=False):
+        if run is longest or len(run) > _LONGEST_ASIDE:
+            return run[0]
+        between = [row for row in rows[run[-1] + 1 : following[0]] if not _is_comment(row)]
+        seen = [row.cells for row in rows[: run[0]]]
+        titles = [r for r in between if r.cells not in seen and Kind.NUMBER not in map(kind_of, r.cells)]
+        alike = _build(rows[run[-1]]) == _build(rows[longest[0]])
+        headed = any(words_of(cell) and words_of(cell)[0] in _TIME_WORDS for r in titles for cell in r.cells)
+        if not titles or (alike and not headed) or any(Kind.CLOCK in map(kind_of, r.cells) for r in titles):
+            return run[0]
+    return runs[-1][0]
+
+
+def _heading_rows(above: list[Row], sample: list[list[str]], separator: str) -> list[list[str]]:
+    """The rows of headings over the readings, the one that names the columns in front."""
+    filled = sum(any(cells) for cells in sample)
+    found: list[list[str]] = []
+    for row in reversed(above[-_HEADING_ROWS:]):
+        cells = [row.cells[0].lstrip("#/ "), *row.cells[1:]]
+        if separator == SPACES:
+            cells = _realign([cell for cell in cells if cell], sample)
+        if _is_comment(row) and (found or sum(map(bool, cells)) != filled):
+            continue
+        if len(cells) > 1 and not all(re.fullmatch(r"[-=:_+]*", cell) for cell in cells):
+            found.append(cells)
+
+    def merit(cells: list[str]) -> tuple[bool, bool, int]:
+        names = {cell for cell in cells if cell and not re.fullmatch(r"\d+[a-z]|[(\[].*", cell)}
+        timed = any(
+            _TIME_WORDS.intersection(words_of(cell)[:2])
+            and "yyyy" not in fold(cell)[1:]
+            and not fold(cell).startswith("yyyy-")
+            for cell in cells
+        )
+        return 2 * len(names) > filled, timed, min(len(names), filled)
+
+    if not found:
+        return []
+    best = max(found, key=merit)
+    if sum(map(bool, best)) < 2 and best[0]:
+        return []  # A title.
+    return [best, *(cells for cells in found if cells is not best)]
+
+
+def _realign(cells: list[str], sample: list[list[str]]) -> list[str]:
+    """Headings that blanks separate count only if there is one for each column."""
+    width = sum(any(column) for column in sample)
+    clocks = [index for index, column in enumerate(sample) if kind_of(column[0]) == Kind.CLOCK]
+    joined: list[str] = []
+    for cell in cells:
+        if joined and cell[0] in "([":
+            joined[-1] += f" {cell}"
+        else:
+            joined.append(cell)
+    if len(joined) == width - 1 and clocks:
+        joined.insert(clocks[0], "")
+    return joined if len(joined) == width else []
+
+
+def _head(data: bytes, lines: int) -> str:
+    end = 0
+    for _ in range(lines):
+        end = data.find(b"\n", end) + 1 or len(data)
+    return data[: min(end, 1 << 22)].decode(errors="replace")
+
+
+def _best_split(text: str) -> tuple[str, list[Row], list[bool]]:
+    splits = []
+    for separator in _SEPARATORS:
+        if separator in text:
+            with suppress(DataError):
+                rows = rows_of(text, separator)
+                splits.append((separator, rows, _find_records(rows)))
+                if 2 * sum(splits[-1][2]) > len(rows):
+                    break
+    most = max((sum(records) for _, _, records in splits), default=0)
+    for split in splits:
+        if 2 * sum(split[2]) > most:
+            return split
+    return ",", rows_of(text, ","), []
+
+
+def outline_of(data: bytes) -> Outline:
+    for lines in _SAMPLE_LINES:
+        separator, rows, records = _best_split(_head(data, lines))
+        if 4 * sum(records) > lines:
+            break
+    if not rows:
+        raise NoTableError("it is empty. Export it again.")
+    if not any(records):
+        begins = separator.join(rows[0].cells)[:60]
+        raise NoTableError(
+            f"no line holds both a date and a value (it begins {begins!r}). It should be a table with a "
+            "column of dates, such as 2024-01-31, and a column of numbers."
+        )
+    first = _first_record(rows, records)
+    body = [row.cells for row, is_record in zip(rows[first:], records[first:], strict=True) if is_record]
+    width = max(len(cells) for cells in body)
+    sample = [[cells[i] if i < len(cells) else "" for cells in body] for i in range(width)]
+    heading_rows = _heading_rows(rows[:first], sample, separator)
+    headed = max((i + 1 for cells in heading_rows[:1] for i, cell in enumerate(cells) if cell), default=0)
+    sample += [[""] * len(body)] * (headed - width)
+    headings = [
+        [cells[i] for cells in heading_rows if i < len(cells) and cells[i]] for i in range(len(sample))
+    ]
+    return Outline(separator, rows[first].line, headings, sample, headed)

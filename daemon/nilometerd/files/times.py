@@ -1,0 +1,243 @@
+"""Which columns tell the time, and the moment of each row."""
+
+import re
+from contextlib import suppress
+
+import numpy as np
+
+from nilometer.arrays import BoolArray, IntArray
+from nilometer.errors import DataError
+from nilometerd.files.cells import Column, pack, shape_of
+from nilometerd.files.dates import (
+    DAY_S,
+    FIRST_YEAR,
+    LAST_YEAR,
+    Moments,
+    add_clock,
+    day_numbers,
+    read_counts,
+    read_stamps,
+    with_century,
+)
+from nilometerd.files.grid import Grid
+from nilometerd.files.numbers import rough_numbers
+from nilometerd.files.outline import Kind, NoTableError, Outline, kind_of
+from nilometerd.files.stamps import stamp_of
+from nilometerd.files.table import DateOrder
+from nilometerd.files.words import ENDS, PARTS, TIME, month_of
+
+Roles = dict[str, int]
+"""The column for each of "date", "number" (a date in bare digits), "clock" and the keys of `PARTS`."""
+
+_RANGES = {
+    "year": (FIRST_YEAR, LAST_YEAR),
+    "month": (1, 12),
+    "day": (1, 31),
+    "day of year": (1, 366),
+    "hour": (0, 24),
+    "minute": (0, 59),
+}
+
+
+def _integers(outline: Outline, index: int) -> list[int]:
+    """A column's first cells, if they are whole numbers."""
+    cells = [cell.removesuffix(".0") for cell in outline.sample[index] if kind_of(cell) == Kind.NUMBER]
+    return [int(cell) for cell in cells] if all(cell.isdecimal() for cell in cells) else []
+
+
+def _fits(outline: Outline, index: int, part: str) -> bool:
+    low, high = _RANGES[part]
+    numbers = _integers(outline, index)
+    return bool(numbers) and low <= min(numbers) and max(numbers) <= high
+
+
+def _part_headed(outline: Outline, index: int) -> str | None:
+    """The part of a time that a column's heading names and its cells bear out."""
+    if outline.kind(index) == Kind.MONTH_NAME:
+        return "month"
+    words = outline.words(index)
+    if words[:1] == ["day"] and words[-1] == "year":
+        words = ["doy"]
+    for part, names in PARTS.items():
+        named = names.intersection(words) and set(words) <= names | TIME | ENDS | {
+            "nu",
+            "no",
+            "of",
+            "calendar",
+        }
+        if named and _fits(outline, index, part):
+            return part
+        if named and part == "year" and all(re.fullmatch(r"\d\d|", cell) for cell in outline.sample[index]):
+            return part
+    return None
+
+
+def _bare_moments(column: Column) -> Moments | None:
+    """Dates in bare digits: 20240131 or 202401 if every cell can be that, else a count of days or seconds."""
+    with suppress(DataError):
+        moments = read_stamps(column, None)
+        if 2 * moments.found.sum() > sum(len(group.cells) for group in column.groups if b"0" in group.shape):
+            return moments
+    return read_counts(rough_numbers(column))
+
+
+def _is_bare_date(outline: Outline, index: int, named: bool) -> bool:
+    if outline.kind(index) != Kind.NUMBER:
+        return False
+    column = Column("", 0)
+    column.extend(pack(outline.sample[index]))
+    with suppress(DataError):
+        if (moments := _bare_moments(column)) is not None and not _fits(outline, index, "year"):
+            steps = np.diff((moments.days * DAY_S + moments.seconds)[moments.found])
+            steps = steps[steps != 0]
+            if not len(steps):
+                return named
+            even = np.mean(np.abs(steps / (np.median(steps) or 1) - 1) < 0.12) > 0.8
+            ordered = max(np.mean(steps > 0), np.mean(steps < 0)) > 0.8
+            # A row counter steps as evenly as serial days do, but starts far too low for a date since 1927.
+            dated = moments.offsets_s is not None or min(_integers(outline, index), default=10_000) >= 10_000
+            return bool(named or (even and ordered and dated))
+    return False
+
+
+def _date_column(outline: Outline, columns: list[int]) -> int | None:
+    """Of several columns of dates, the one that tells rows apart best, and a period's start before its end."""
+
+    def merit(index: int) -> tuple[int, bool]:
+        return len(set(outline.sample[index])), not ENDS.intersection(outline.words(index))
+
+    return max((index for index in columns if outline.kind(index) == Kind.DATE), key=merit, default=None)
+
+
+def _unheaded_parts(outline: Outline, columns: list[int], roles: Roles, named: bool) -> None:
+    """Take a year and the columns next to it for month, day and hour, as long as rows still share a time."""
+    years = [i for i in columns if i not in roles.values() and _fits(outline, i, "year")]
+    years = [i for i in years if np.median(np.abs(np.diff(_integers(outline, i), prepend=0))) <= 1 or named]
+    if "year" not in roles and years:
+        roles["year"] = years[0]
+    if "year" not in roles:
+        return
+    for part in ("month", "day", "hour", "minute"):
+        keys = list(zip(*(outline.sample[index] for index in roles.values()), strict=True))
+        later = [index for index in columns if index > max(roles.values())]
+        if part not in roles and "day of year" not in roles:
+            if not (later and _fits(outline, later[0], part) and (named or 2 * len(set(keys)) <= len(keys))):
+                return
+            if len(set(outline.sample[later[0]])) == 1 and not named:
+                return
+            roles[part] = later[0]
+
+
+def find_roles(outline: Outline, columns: list[int], *, named: bool) -> Roles:
+    """Work out which of `columns` spell the time. With `named`, the user has said that they do."""
+    parts: Roles = {}
+    for index in columns:
+        if part := _part_headed(outline, index):
+            parts.setdefault(part, index)
+    roles: Roles = {}
+    if (date := _date_column(outline, columns)) is not None:
+        roles["date"] = date
+    elif not ("year" in parts and len(parts) > 1):
+        free = [index for index in columns if index not in parts.values()]
+        timed = TIME | PARTS["month"] | PARTS["day"]
+        headed = [i for i in free if named or set(outline.words(i)[:1] + outline.words(i)[-1:]) & timed]
+        bare = [i for i in free if _is_bare_date(outline, i, named=False)]
+        bare = (
+            [i for i in headed if i in bare] or bare or [i for i in headed if _is_bare_date(outline, i, True)]
+        )
+        if bare:
+            roles["number"] = bare[0]
+    stamps = [stamp_of(shape_of(cell)) for index in roles.values() for cell in outline.sample[index] if cell]
+    if not roles:
+        roles = parts
+        _unheaded_parts(outline, columns, roles, named)
+    elif len(
+        {
+            cell
+            for cell, s in zip(filter(None, outline.sample[min(roles.values())]), stamps, strict=True)
+            if s and s.clock and re.search(r"[1-9]", cell[s.clock.fields[0].start :][:5])
+        }
+    ):
+        return roles
+    else:
+        monthly = all(stamp and stamp.order in ("y", "ym", "my") for stamp in stamps)
+        roles |= {part: parts[part] for part in ("day", "hour", "minute")[not monthly :] if part in parts}
+    clocks = [index for index in columns if outline.kind(index) == Kind.CLOCK]
+    if clocks:
+        roles["clock"] = min(clocks, key=lambda index: bool(ENDS.intersection(outline.words(index))))
+        roles.pop("hour", None)
+    elif named and len(rest := [index for index in columns if index not in roles.values()]) == 1:
+        roles.setdefault("hour", rest[0])
+    return roles
+
+
+def _fill_down(values: IntArray, present: BoolArray, column: Column) -> tuple[IntArray, BoolArray]:
+    """Repeat a cell in the empty ones under it, as a spreadsheet's merged cells mean."""
+    blank = np.zeros(column.size, np.bool_)
+    for group in column.groups:
+        blank[group.rows] = not group.shape.strip(b' "')
+    source = np.maximum.accumulate(np.where(blank, 0, np.arange(column.size)))
+    return values[source], present[source]
+
+
+def _part(column: Column, part: str) -> tuple[IntArray, BoolArray]:
+    numbers = rough_numbers(column)
+    if part == "month" and np.isnan(numbers).any():
+        codes, texts = column.labels()
+        named = np.array([month_of(text) or np.nan for text in texts])[codes]
+        numbers = np.where(np.isnan(numbers), named, numbers)
+    present = np.isfinite(numbers)
+    whole = np.clip(np.where(present, numbers, 0), -1, 10_000).astype(np.int64)
+    if part == "year" and present.any() and whole.max() < 100:
+        whole[present] = with_century(whole[present])
+    low, high = _RANGES[part]
+    if (wrong := present & ((whole < low) | (whole > high) | (numbers % 1 > 0))).any():
+        raise DataError(
+            f"{column.cite(int(wrong.argmax()))}, which is no {part}. Correct or remove that line."
+        )
+    return whole, present
+
+
+def read_parts(grid: Grid, roles: Roles) -> tuple[dict[str, IntArray], BoolArray]:
+    """The columns that hold one part of a time each, and the rows that have them all."""
+    wanted = [part for part in _RANGES if part in roles]
+    parts, found = {}, np.ones(grid[min(roles.values())].size, np.bool_)
+    for part in wanted:
+        parts[part], present = _part(grid[roles[part]], part)
+        if part != wanted[-1] or "clock" in roles:
+            parts[part], present = _fill_down(parts[part], present, grid[roles[part]])
+        found &= present
+    return parts, found
+
+
+def read_moments(grid: Grid, roles: Roles, order: DateOrder | None) -> Moments:
+    parts, found = read_parts(grid, roles) if roles else ({}, np.zeros(0, np.bool_))
+    if "date" in roles or "number" in roles:
+        column = grid[roles.get("date", roles.get("number", 0))]
+        moments = read_stamps(column, order) if "date" in roles else _bare_moments(column)
+        if moments is None:
+            raise DataError(
+                f"column {column.name!r} holds numbers that are no dates. Name the dates with --time."
+            )
+        if len(roles) > 1:
+            moments.days, moments.found = _fill_down(moments.days, moments.found, column)
+            moments.found &= found
+    elif "year" in parts and ("month" in parts or "day of year" in parts):
+        month = 1 if "day" not in parts and "day of year" in parts else parts.get("month", 1)
+        moments = Moments.of(found, day_numbers(parts["year"], month, 1)[0], monthly=True)
+    else:
+        found_only = f"it has {' and '.join(roles)} but no full dates" if roles else "no column holds dates"
+        raise NoTableError(f"{found_only}. Name the columns that spell the day or month with --time.")
+    if moments.monthly and (day := next((part for part in ("day", "day of year") if part in parts), None)):
+        unit = "M8[M]" if day == "day" else "M8[Y]"
+        starts, moments.days = moments.days, moments.days + parts[day] - 1
+        # Forms with 31 rows to every month leave the days that do not exist empty.
+        moments.found &= starts.view("M8[D]").astype(unit) == moments.days.view("M8[D]").astype(unit)
+        moments.monthly = False
+    if "clock" in roles:
+        timed = add_clock(moments, grid[roles["clock"]])
+        if 2 * timed.sum() > moments.found.sum():
+            moments.found &= timed
+    elif "hour" in parts:
+        moments.seconds[:] = parts["hour"] * 3600 + parts.get("minute", 0) * 60
+    return moments

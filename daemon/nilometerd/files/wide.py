@@ -1,0 +1,129 @@
+"""Tables whose headings carry a part of the time: a column for each month, day, year or hour."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from nilometer.arrays import BoolArray, IntArray
+from nilometer.errors import DataError
+from nilometerd.files.cells import Column, pack
+from nilometerd.files.dates import FIRST_YEAR, LAST_YEAR, Moments, add_clock, day_numbers
+from nilometerd.files.grid import Grid
+from nilometerd.files.outline import Kind, Outline, kind_of
+from nilometerd.files.table import DateOrder
+from nilometerd.files.times import Roles, find_roles, read_moments, read_parts
+from nilometerd.files.words import month_of
+
+
+@dataclass(frozen=True, slots=True)
+class Spread:
+    """The columns that each stand for one month, day, year or second of the day, and the others' roles."""
+
+    part: str
+    columns: dict[int, int]
+    roles: Roles
+
+
+def _numbered(names: list[str]) -> dict[int, int]:
+    """The first longest run of headings such as 1, 2, 3 or Flow01, Flow02, with their numbers."""
+    families: dict[tuple[str, str], dict[int, int]] = {}
+    for index, name in enumerate(names):
+        if match := re.fullmatch(r"(\D*)(\d{1,4})(\D*)", name):
+            families.setdefault((match[1], match[3]), {})[index] = int(match[2])
+    return max(families.values(), key=len, default={})
+
+
+def _candidates(outline: Outline) -> list[tuple[str, dict[int, int]]]:
+    names = [cells[0] if cells else "" for cells in outline.headings]
+    found = []
+    months = {
+        index: month for index, name in enumerate(names) if (month := month_of(re.split(r"[ _(]", name)[0]))
+    }
+    if len(set(months.values())) == len(months) >= 6:
+        found.append(("month", months))
+    clocks = [index for index, name in enumerate(names) if kind_of(name) == Kind.CLOCK]
+    if len(clocks) >= 12:
+        column = Column("the headings", outline.first_line - 1)
+        column.extend(pack(names[index] for index in clocks))
+        moments = Moments.of(np.ones(len(clocks), np.bool_), np.zeros(len(clocks), np.int64))
+        add_clock(moments, column)
+        seconds = moments.seconds.tolist()
+        found.append(("second", dict(zip(clocks, [*seconds[:-1], seconds[-1] or 86_400], strict=True))))
+    numbered = _numbered(names)
+    numbers = list(numbered.values())
+    if numbers == list(range(1, 13)):
+        found.append(("month", numbered))
+    elif numbers == list(range(1, 32)):
+        found.append(("day", numbered))
+    elif numbers in (list(range(24)), list(range(1, 25))) and re.fullmatch(
+        r"(?i)(h|he|hr|hour|hora|ora)?[ _]?\d+ ?h?", names[min(numbered)]
+    ):
+        found.append(("second", {index: hour * 3600 for index, hour in numbered.items()}))
+    elif len(numbers) > 1 and all(FIRST_YEAR <= number <= LAST_YEAR for number in numbers):
+        found.append(("year", numbered))
+    elif not any(names) and len(names) in (13, 14) and re.fullmatch(r"\d{4}", outline.sample[0][0]):
+        if len(set(outline.sample[0])) == len(outline.sample[0]) > 1 and outline.kind(1) == Kind.NUMBER:
+            found.append(("month", {month: month for month in range(1, 13)}))
+    return found
+
+
+def find_spread(outline: Outline) -> Spread | None:
+    """The spread of a table whose other columns give just the rest of the time."""
+    for part, columns in _candidates(outline):
+        others = [index for index in range(len(outline.sample)) if index not in columns]
+        roles = find_roles(outline, others, named=False)
+        first = outline.sample[others[0]] if others else [""]
+        if part == "month" and re.fullmatch(r"\d{4} ?[-/] ?(\d\d|\d{4})", first[0]):
+            return Spread(part, columns, {"season": others[0]})
+        if part == "year" and not roles and first[:12] == [str(month) for month in range(1, 13)]:
+            roles = {"month": others[0]}
+        dated = "date" in roles or "number" in roles
+        if {
+            "month": set(roles) in ({"year"}, {"year", "day"}),
+            "year": set(roles) in ({"month"}, {"month", "day"}),
+            "day": set(roles) == {"year", "month"} or (dated and len(roles) == 1),
+            "second": dated or {"year", "month", "day"} <= set(roles),
+        }[part]:
+            return Spread(part, columns, roles)
+    return None
+
+
+def _wraps(months: list[int]) -> bool:
+    """Whether months run through New Year, as those of a water year do."""
+    return (
+        months[0] > 1 and months == [(months[0] + i - 1) % 12 + 1 for i in range(len(months))] and 1 in months
+    )
+
+
+def _first_years(column: Column) -> tuple[dict[str, IntArray], BoolArray]:
+    codes, texts = column.labels()
+    years = np.array([int(text[:4]) if re.match(r"\d{4} ?[-/]", text) else 0 for text in texts])[codes]
+    return {"year": years}, years > 0
+
+
+def spread_moments(grid: Grid, spread: Spread, order: DateOrder | None) -> Moments:
+    """The moment of every cell of the spread, row by row."""
+    across = np.array(list(spread.columns.values()))
+    if spread.part in ("day", "second"):
+        rows = read_moments(grid, spread.roles, order)
+        found, days = rows.found[:, None], rows.days[:, None]
+        if spread.part == "second":
+            seconds = np.tile(across, len(days)).astype(np.int32)
+            return Moments(found.repeat(len(across)), days.repeat(len(across)), seconds)
+        months = days.view("M8[D]").astype("M8[M]").view(np.int64)
+        days, exists = day_numbers(1970 + months // 12, months % 12 + 1, across)
+        return Moments.of((found & exists).ravel(), days.ravel())
+    labelled = "season" in spread.roles
+    down, present = _first_years(grid[spread.roles["season"]]) if labelled else read_parts(grid, spread.roles)
+    parts = {part: values[:, None] for part, values in down.items()} | {spread.part: across[None, :]}
+    in_order = across if spread.part == "month" else down["month"][present]
+    if _wraps(list(dict.fromkeys(in_order.tolist()))):
+        if not labelled:
+            raise DataError(
+                "its months run through New Year, and a year such as 2024 can be the one in which they begin "
+                "or end. Put the months in calendar order, or give each row its years, as in 2023/2024."
+            )
+        parts["year"] = parts["year"] + (parts["month"] < in_order[0])
+    days, exists = day_numbers(parts["year"], parts["month"], parts.get("day", 1))
+    return Moments.of((present[:, None] & exists).ravel(), days.ravel(), monthly="day" not in parts)

@@ -37,7 +37,11 @@ def with_holidays(window: Window, config: Config, series: SeriesConfig, origin: 
 
 @lru_cache(maxsize=256)
 def _days(holidays: Holidays, first_year: int, last_year: int) -> IntArray:
-    days = [day for first, last in holidays.dates for day in range(index_of(first, "day"), index_of(last, "day") + 1)]
+    days = [
+        day
+        for first, last in holidays.dates
+        for day in range(index_of(first, "day"), index_of(last, "day") + 1)
+    ]
     if holidays.country:
         days += public_holidays(holidays.country, holidays.region, first_year, last_year)
     return np.unique(np.array(days, np.int64))

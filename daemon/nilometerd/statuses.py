@@ -29,7 +29,9 @@ def conditions(summary: Summary, period: Period) -> dict[str, str]:
     if age := summary.data_age:
         missing = f"the last {age} {period}s have" if age > 1 else f"the last {period} has"
         stale = age >= STALE_AGE[period]
-        found["stale" if stale else "late"] = f"{missing.capitalize()} no sound reading, so the intervals are wider."
+        found["stale" if stale else "late"] = (
+            f"{missing.capitalize()} no sound reading, so the intervals are wider."
+        )
     if summary.drift:
         found["skill lost"] = f"Forecasts have been poor: {summary.drift}."
     chances = {"above capacity": summary.capacity_chance, "below the minimum": summary.minimum_chance}
@@ -38,7 +40,9 @@ def conditions(summary: Summary, period: Period) -> dict[str, str]:
     if summary.unusual:
         found["unusual"] = summary.unusual
     if summary.missing_covariates:
-        found["no weather"] = f"Forecast without {', '.join(summary.missing_covariates)}: the feed is late or has stopped."
+        found["no weather"] = (
+            f"Forecast without {', '.join(summary.missing_covariates)}: the feed is late or has stopped."
+        )
     if summary.fallback:
         found["fallback"] = f"A baseline stands in, as {summary.fallback}."
     return found

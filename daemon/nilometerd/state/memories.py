@@ -53,7 +53,9 @@ class Ledger:
 
     def same_as(self, earlier: "Ledger | None") -> bool:
         """Whether nothing has been assigned since `earlier` was copied from it."""
-        return earlier is not None and all(getattr(self, n) is getattr(earlier, n) for n in self.__match_args__)
+        return earlier is not None and all(
+            getattr(self, n) is getattr(earlier, n) for n in self.__match_args__
+        )
 
 
 _PACKER = Packer(Ledger, Window, State, Choice, Job, Review, Training, Hindcast, Record, Track)
@@ -65,7 +67,9 @@ def load_ledger(db: Database, series: Series) -> Ledger | None:
     try:
         return _PACKER.unpack(row[1]) if row else None
     except DamagedError as error:
-        log.error("%s: its stored window is damaged (%s); set aside, and read afresh", series.series_id, error)
+        log.error(
+            "%s: its stored window is damaged (%s); set aside, and read afresh", series.series_id, error
+        )
         db.execute("UPDATE windows SET readings_key = 'damaged ' || id WHERE id = ?", (row[0],))
         return None
 

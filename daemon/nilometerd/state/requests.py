@@ -86,7 +86,12 @@ def open_numbers(db: Database, series: int | None = None) -> list[int]:
 
 
 def queued_series(db: Database) -> list[int]:
-    return [n for (n,) in db.execute(f"SELECT DISTINCT series FROM request_items WHERE {_OPEN} AND state = 'queued'")]
+    return [
+        n
+        for (n,) in db.execute(
+            f"SELECT DISTINCT series FROM request_items WHERE {_OPEN} AND state = 'queued'"
+        )
+    ]
 
 
 def start(db: Database, series: int) -> None:
@@ -124,5 +129,7 @@ def abandon(db: Database, series: int, outcome: str) -> None:
 
 
 def _order(db: Database, number: int) -> Order:
-    kind, force, version = db.execute("SELECT kind, force, version FROM requests WHERE id = ?", (number,)).fetchone()
+    kind, force, version = db.execute(
+        "SELECT kind, force, version FROM requests WHERE id = ?", (number,)
+    ).fetchone()
     return Order(kind, bool(force), version)

@@ -83,6 +83,10 @@ def active(db: Database) -> list[Series]:
     return [_series(*row) for row in db.execute("SELECT * FROM series WHERE active ORDER BY series_id")]
 
 
+def every(db: Database) -> list[Series]:
+    return [_series(*row) for row in db.execute("SELECT * FROM series")]
+
+
 def named(db: Database, series_id: str) -> Series | None:
     """A series by its id, also one that the config no longer defines."""
     row = db.execute("SELECT * FROM series WHERE series_id = ?", (series_id,)).fetchone()

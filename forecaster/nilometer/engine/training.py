@@ -100,7 +100,10 @@ def _judge(
     if errors is None:
         better, finding = False, f"too few readings in {trial} to try the new ones"
     elif candidate == champion:
-        better, finding = False, f"tuning chose the same ones again (mean error {amount(errors[0])} over {trial})"
+        better, finding = (
+            False,
+            f"tuning chose the same ones again (mean error {amount(errors[0])} over {trial})",
+        )
     else:
         new, old = errors[:2]
         better, change = new < old, f" ({new / old - 1:+.1%})" if old > 0 else ""

@@ -1,0 +1,30 @@
+"""`nilometer backup`."""
+
+import sqlite3
+from pathlib import Path
+
+import click
+
+from nilometerd.cli.options import config_option
+from nilometerd.config import load
+from nilometerd.state import database
+from nilometerd.state.folder import StateError
+
+
+@click.command()
+@config_option
+@click.argument("target", type=click.Path(path_type=Path))
+def command(config_path: Path, target: Path) -> None:
+    """Copy the state to TARGET, a file or a folder, also while the daemon runs. The copy holds no secret.
+
+    To restore: stop the daemon, move state.db* out of the state folder, and put the copy there as state.db.
+    """
+    folder = load(config_path).state_dir
+    target = target / database.FILE_NAME if target.is_dir() else target
+    if target.resolve().parent == folder.resolve() and target.name.startswith(database.FILE_NAME):
+        raise StateError(f"{target} would be taken for the state itself. Choose another name or folder.")
+    try:
+        database.back_up(folder, target)
+    except sqlite3.Error as error:
+        raise StateError(f"No backup was written to {target}. {database.explain(error, folder)}") from error
+    click.echo(f"Copied the state to {target}.", err=True)

@@ -1,0 +1,47 @@
+"""`nilometer run`."""
+
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from nilometer.errors import NilometerError
+from nilometerd.cli.options import config_option
+from nilometerd.config import load, verify
+from nilometerd.logs import start_logging
+
+MOST_PROBLEMS_SHOWN = 20
+
+
+@click.command()
+@config_option
+@click.option("--once", is_flag=True, help="Do one cycle, tuning first where needed, then exit.")
+@click.option(
+    "--now",
+    type=datetime.fromisoformat,
+    metavar="TIME",
+    help="With --once: act as at this ISO time, seeing only earlier readings. "
+    "InfluxDB is written only if output_database is set.",
+)
+def command(config_path: Path, once: bool, now: datetime | None) -> None:
+    """Run the daemon: read, forecast and write, until stopped. SIGHUP reloads the config."""
+    if now and not once:
+        raise click.UsageError("--now needs --once.")
+    config = load(config_path)
+    verify(config)
+    start_logging()
+    if not once:
+        from nilometerd.service import Service
+        from nilometerd.web.server import serve
+
+        Service(config).run(serve)
+        return
+    from nilometerd.work.alone import lone_worker
+
+    now_s = now and now.replace(tzinfo=now.tzinfo or config.zone).timestamp()
+    with lone_worker(config, now_s) as worker:
+        if undone := worker.undone():
+            more = [f"... and {extra} more."] if (extra := len(undone) - MOST_PROBLEMS_SHOWN) > 0 else []
+            raise NilometerError(
+                "\n".join(["Some work was left undone.", *undone[:MOST_PROBLEMS_SHOWN], *more])
+            )

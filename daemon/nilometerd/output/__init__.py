@@ -1,0 +1,1 @@
+"""What is written to InfluxDB, and how it gets there."""

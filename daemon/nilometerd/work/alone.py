@@ -1,0 +1,80 @@
+"""Cycles with no daemon around them: `run --once`, and operators' commands while none runs."""
+
+import logging
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from nilometerd.config import Config
+from nilometerd.state import database, health
+from nilometerd.state.database import Database, transaction
+from nilometerd.state.folder import StateError, locked
+from nilometerd.work.cycle import Worker
+from nilometerd.work.pulse import Pulse
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def lone_worker(config: Config, now_s: float | None = None, *, resume: bool = False) -> Iterator[Worker]:
+    """A worker that has the state to itself and has done one cycle, at `now_s` if that is given.
+
+    With `resume`, a state that was last used at a given time stays at that time.
+    """
+    with locked(config.state_dir), ExitStack() as stack:
+        try:
+            try:
+                worker = _first_cycle(config, now_s, resume, stack)
+            except sqlite3.Error as error:
+                if not database.is_damage(error):
+                    raise
+                stack.close()
+                abandon_state(config.state_dir, error)
+                worker = _first_cycle(config, now_s, resume, stack)
+            yield worker
+        except sqlite3.Error as error:
+            raise StateError(database.explain(error, config.state_dir)) from error
+
+
+def _first_cycle(config: Config, now_s: float | None, resume: bool, stack: ExitStack) -> Worker:
+    db = stack.enter_context(closing(database.connect(config.state_dir, create=True)))
+    last = health.load(db)
+    if now_s is None and resume and last.rehearsal:
+        now_s = last.cycle_s
+        log.info("The state was last used with --now, so this acts at that time too.")
+    if now_s is None:
+        end_rehearsal(db, time.time())
+    elif last.cycles and (now_s < last.cycle_s or not last.rehearsal):
+        scratch = Path(stack.enter_context(TemporaryDirectory()))
+        if now_s >= last.cycle_s:  # Otherwise the state knows what was to come.
+            database.back_up(config.state_dir, scratch / database.FILE_NAME)
+        db = stack.enter_context(closing(database.connect(scratch, create=True)))
+        db.execute("DELETE FROM outbox")
+        db.execute("DELETE FROM requests")
+        log.info("The state is in real use or past that time, so it is left as it is.")
+    clock = time.time if now_s is None else lambda: now_s
+    worker = stack.enter_context(Worker(config, db, clock, Pulse(), rehearsal=now_s is not None))
+    worker.cycle()
+    return worker
+
+
+def end_rehearsal(db: Database, now_s: float) -> None:
+    """Withdraw what `--now` issued for periods that are still open, so that the real clock issues its own."""
+    if health.load(db).rehearsal:
+        longest_s = {"day": 25 * 3600, "month": 31 * 86_400 + 3600}
+        with transaction(db):
+            for period, length_s in longest_s.items():
+                db.execute("DELETE FROM issues WHERE period = ? AND start_s > ?", (period, now_s - length_s))
+            health.save(db, health.Health())
+
+
+def abandon_state(folder: Path, error: sqlite3.Error) -> None:
+    log.error(
+        "The state is damaged (%s). It was set aside as %s, and the series are read and tuned afresh. "
+        "To get model versions and expired history back, restore a backup.",
+        error,
+        database.set_aside(folder),
+    )

@@ -1,0 +1,1 @@
+"""What a series says about its own dynamics. Every method takes one array in which NaN is a gap."""

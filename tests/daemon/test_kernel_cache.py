@@ -1,0 +1,82 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+SCRIPT = """
+from nilometerd import kernel_cache
+folder = kernel_cache.prepare()
+from nilometer.compiled import kernel
+
+@kernel
+def double(x):
+    return 2 * x
+
+{before_call}
+print(double(21), sum(double.stats.cache_hits.values()), folder)
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Run a kernel in a new process. Returns whether it was cached, the folder, and what was said."""
+    (tmp_path / "tmp").mkdir()
+    places = {"NUMBA_CACHE_DIR": "chosen", "XDG_CACHE_HOME": "home", "TMPDIR": "tmp"}
+    environment = os.environ | {name: str(tmp_path / folder) for name, folder in places.items()}
+
+    def run(before_call=""):
+        (tmp_path / "script.py").write_text(SCRIPT.format(before_call=before_call))
+        command = [sys.executable, tmp_path / "script.py"]
+        result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+        assert result.returncode == 0, result.stderr
+        answer, hits, folder = result.stdout.strip().split(maxsplit=2)
+        assert answer == "42"
+        return hits == "1", Path(folder), result.stderr
+
+    return run
+
+
+def test_only_the_first_run_compiles_and_it_says_so(run, tmp_path):
+    cached, folder, said = run()
+    assert not cached
+    assert said.count("Compiling") == 1
+    assert (folder.parent, folder.stat().st_mode & 0o777) == (tmp_path / "chosen", 0o700)
+    assert run() == (True, folder, "")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "damage"),
+    [
+        ("nbi", lambda data: b""),
+        ("nbc", lambda data: data[:100]),
+        ("nbc", lambda data: data[:400] + bytes(200 * [255]) + data[600:]),
+    ],
+    ids=["empty index", "short code", "altered code"],
+)
+def test_a_damaged_cache_is_mended(run, suffix, damage):
+    (path,) = run()[1].rglob(f"*.{suffix}")
+    path.write_bytes(damage(path.read_bytes()))
+    assert not run()[0]
+    assert run()[0]
+
+
+def test_folders_that_are_unwritable_or_open_to_others_are_passed_over(run, tmp_path):
+    run()[1].chmod(0o777)
+    (tmp_path / "home").touch()
+    assert run()[1].parent == tmp_path / "tmp"
+
+
+def test_with_no_folder_at_all_it_still_computes(run, tmp_path):
+    name = run()[1].name
+    (tmp_path / "chosen" / name).chmod(0o777)
+    (tmp_path / "home").touch()
+    (tmp_path / "tmp" / name).touch()
+    cached, _, said = run()
+    assert not cached
+    assert "NUMBA_CACHE_DIR" in said
+
+
+def test_a_disk_that_takes_no_more_costs_only_the_cache(run):
+    assert "Cannot keep" in run("import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))")[2]

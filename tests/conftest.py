@@ -8,6 +8,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 
 import pytest
 from hypothesis import HealthCheck, settings
+
 from tests.support.influx import InfluxServer
 
 settings.register_profile(

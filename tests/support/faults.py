@@ -30,6 +30,7 @@ FAULTS = {
     "truncated cleanly": "ends the reply after its first chunk, with sound HTTP framing; writes pass",
     "error in 200": "follows the first chunk of a reply with an error; writes pass",
     "file limit": "answers a query as InfluxDB 3 Core does when it spans too many files; writes pass",
+    "no content": "answers as InfluxDB 3 does when no row matches a chunked query, or a write is empty",
     "sign-in page": "answers 200 with HTML, as a gateway does",
     "echo": "answers 502 with the request's headers, as a careless gateway does",
 }
@@ -91,6 +92,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._answer(int(fault), _json({"error": STATUSES[fault]}))
         elif fault == "sign-in page":
             self._answer(200, b"<html>\n<h1>Please sign in</h1>\n</html>")
+        elif fault == "no content":
+            self._answer(*((200, b"") if path == "/query" else (400, b"incoming write was empty")))
         elif fault == "echo":
             self._answer(502, str(self.headers).encode())
         elif fault == "file limit" and path == "/query":

@@ -68,9 +68,10 @@ class Document:
             return self._mapping(node, key)
         if node.style:  # type: ignore[attr-defined]
             return node.value
-        if node.value.startswith(_CURLY_QUOTES):
+        text = node.value.strip()  # YAML keeps a no-break space, which nobody can see.
+        if text.startswith(_CURLY_QUOTES):
             raise ConfigError(self.describe(key, 'These are curly quotes. Use straight ones ("), or none.'))
-        return None if node.value in _EMPTY else node.value
+        return None if text in _EMPTY else text
 
     def _mapping(self, node: yaml.MappingNode, parent: Key) -> dict[str, Any]:
         own: dict[str, Any] = {}

@@ -4,12 +4,20 @@ import base64
 import gzip
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any, Literal, Self
 
 from nilometer.errors import ConfigError
 from nilometerd.config.influxdb import InfluxConfig
 from nilometerd.influx import replies
-from nilometerd.influx.errors import InfluxError, NotPermittedError, TryLaterError, UnreachableError, classify
+from nilometerd.influx.errors import (
+    InfluxError,
+    NotPermittedError,
+    RejectedLinesError,
+    TryLaterError,
+    UnreachableError,
+    classify,
+)
 from nilometerd.influx.replies import Rows
 
 _CONNECT_TIMEOUT_S = 10.0
@@ -47,7 +55,16 @@ class Influx:
         if self.config.compressed:
             headers["Accept-Encoding"] = "gzip"
         with self._post("/query", parameters, headers, post_params=[("q", statement)]) as reply:
-            yield from replies.parse(replies.split_lines(iter(lambda: reply.read(_BLOCK_BYTES), b"")))
+            if first := reply.read(_BLOCK_BYTES):
+                rest = iter(lambda: reply.read(_BLOCK_BYTES), b"")
+                yield from replies.parse(replies.split_lines(chain([first], rest)))
+                return
+        # InfluxDB 3 sends no chunk when nothing matches, which looks just like a reply that was cut off.
+        # Unchunked, every version says in so many words that it found nothing.
+        unchunked = parameters | {"chunked": None}
+        with self._post("/query", unchunked, headers, post_params=[("q", statement)]) as reply:
+            if any(replies.parse([reply.read(_BLOCK_BYTES)])):
+                raise replies.BrokenReplyError
 
     def write(
         self,
@@ -62,11 +79,16 @@ class Influx:
         if lines and self.config.compressed:
             headers["Content-Encoding"] = "gzip"
             lines = gzip.compress(lines, compresslevel=1)
-        with self._post("/write", parameters, headers, body=lines) as reply:
-            # InfluxDB answers 204. A sign-in page in front of it answers 200, and has stored nothing.
-            body = reply.read(_BLOCK_BYTES)
-            if reply.status != 204:
-                raise replies.ReportedError(replies.complaint(body))
+        try:
+            with self._post("/write", parameters, headers, body=lines) as reply:
+                # InfluxDB answers 204. A sign-in page in front of it answers 200, and has stored nothing.
+                body = reply.read(_BLOCK_BYTES)
+                if reply.status != 204:
+                    raise replies.ReportedError(replies.complaint(body))
+        except RejectedLinesError:
+            # Later versions object to an empty write, once they have accepted the sender.
+            if lines:
+                raise
 
     def close(self) -> None:
         """Drop the connections. The next request opens new ones and reads the secret again."""

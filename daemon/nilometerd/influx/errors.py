@@ -78,6 +78,7 @@ _MISSING = re.compile(
 )
 _DENIED = re.compile(r"not authorized|error authorizing|authorization failed|insufficient permissions")
 _BAD_LINES = re.compile(r"unable to parse|parsing failed|line protocol|type conflict|invalid column type")
+_UNWANTED_LINES = re.compile(r"partial write|retention|write was empty|writing requires points")
 _PASSING = re.compile(r"timeout|interrupted|max-concurrent-queries|engine is closed|shutdown")
 
 
@@ -95,12 +96,12 @@ def classify(status: int, said: str, *, writing: bool) -> type[InfluxError]:
     # InfluxDB 3 before 3.10 answers a malformed line with 500.
     if writing and status in (400, 422, 500) and _BAD_LINES.search(said):
         return RejectedLinesError
-    if writing and (status == 422 or (status == 400 and re.search("partial write|retention", said))):
-        return RejectedLinesError
     if "file limit" in said:
         return FileLimitError
     if _MISSING.search(said):
         return NoSuchDatabaseError
+    if writing and (status == 422 or (status == 400 and _UNWANTED_LINES.search(said))):
+        return RejectedLinesError
     if _DENIED.search(said):
         return NotPermittedError
     if status in (408, 429) or status >= 500 or _PASSING.search(said):

@@ -1,8 +1,8 @@
 import pytest
-from tests.support.influx import make_certificate
 
 from nilometer.errors import ConfigError
 from nilometerd.config import verify
+from tests.support.influx import make_certificate
 
 NAIVE = "model: naive\n"
 

@@ -94,6 +94,10 @@ def test_a_series_overrides_the_holidays(config_with, own, expected):
     assert (country, region, len(dates)) == expected
 
 
+def test_an_invisible_space_is_no_part_of_a_name(config_with):
+    assert config_with(edit=lambda text: text.replace("flow", "flow\u00a0")).series[0].measurement == "flow"
+
+
 def test_an_empty_key_takes_its_default(config_with):
     assert config_with("country:\nlisten:", "horizon:\nexclude:") == config_with()
 

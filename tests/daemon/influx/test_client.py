@@ -2,8 +2,6 @@ import time
 import traceback
 
 import pytest
-from tests.support.faults import FaultyProxy
-from tests.support.influx import ADMIN, PASSWORD, InfluxServer
 
 from nilometerd.config.influxdb import InfluxConfig
 from nilometerd.influx import (
@@ -19,6 +17,9 @@ from nilometerd.influx import (
     TryLaterError,
     UnreachableError,
 )
+from nilometerd.influx.errors import classify
+from tests.support.faults import FaultyProxy
+from tests.support.influx import ADMIN, PASSWORD, InfluxServer
 
 THREE_ZONES = b"flow,zone=a m3=1.5 -86400\nflow,zone=b m3=2.5 0\nflow,zone=c m3=3.5 86400\n"
 BY_ZONE = "SELECT m3 FROM flow GROUP BY zone"
@@ -207,9 +208,10 @@ WRITING = EITHER_WAY | {
 def test_a_failed_read_is_never_taken_for_less_history(database, proxy, fault, zones):
     database.write(THREE_ZONES.decode().splitlines()[:zones])
     influx = database.client(url=proxy.url)
-    proxy.fail(fault, times=1)
+    proxy.fail(fault)
     with pytest.raises(READING[fault]):
         list(influx.query(BY_ZONE))
+    proxy.heal()
     assert len(list(influx.query(BY_ZONE))) == zones
 
 
@@ -221,6 +223,27 @@ def test_a_failed_write_raises_and_can_be_repeated(database, proxy, fault):
         influx.write(database.name, THREE_ZONES)
     influx.write(database.name, THREE_ZONES)
     assert len(database.query(BY_ZONE)) == 3
+
+
+def test_a_reply_without_chunks_means_no_rows_only_once_that_is_confirmed(database, proxy):
+    influx = database.client(url=proxy.url)
+    proxy.fail("no content", times=1)
+    assert list(influx.query(BY_ZONE)) == []
+    influx.write(database.name, THREE_ZONES)
+    proxy.fail("no content", times=1)
+    with pytest.raises(TryLaterError):
+        list(influx.query(BY_ZONE))
+
+
+def test_an_objection_to_an_empty_write_is_no_lack_of_permission(database, proxy):
+    proxy.fail("no content")
+    database.client(url=proxy.url).write(database.name, b"")
+    assert proxy.requests == [("/write", "no content")]
+
+
+@pytest.mark.parametrize("said", ["retention policy not found: long", "<h1>Bad Request</h1>"])
+def test_a_400_alone_gives_up_no_lines(said):
+    assert classify(400, said, writing=True).retryable
 
 
 def test_half_a_series_is_never_handed_out(database, proxy):

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nilometer.arrays import FloatArray
-from nilometer.periods import Period
+from nilometer.periods import SEASON, Period
 from nilometer.screening.rules import Cause, Rules, is_sentinel
 
 __all__ = ["Cause", "Rules", "is_sentinel", "screen"]
@@ -17,8 +17,15 @@ def screen(values: FloatArray, start: int, period: Period, rules: Rules) -> NDAr
         causes[values < rules.lowest] = Cause.TOO_LOW
     if rules.highest is not None:
         causes[values > rules.highest] = Cause.TOO_HIGH
-    causes[is_sentinel(values)] = Cause.SENTINEL
+    causes[is_sentinel(values)] = Cause.SENTINEL.value
     for first, last in rules.excluded:
         causes[max(first - start, 0) : max(last + 1 - start, 0)] = Cause.EXCLUDED
-    causes[np.isnan(values)] = Cause.SOUND
+    if rules.excluded:
+        causes[np.isnan(values)] = Cause.SOUND
+    if rules.automatic:
+        # Imported here so that the rules can be used without loading Numba.
+        from nilometer.screening.automatic import judge
+
+        signed = rules.lowest is not None and rules.lowest < 0
+        judge(np.asarray(values, np.float64), causes, SEASON[period], signed=signed)
     return causes

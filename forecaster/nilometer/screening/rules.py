@@ -17,8 +17,8 @@ OVERFLOW = 1e30
 def is_sentinel(values: FloatArray) -> BoolArray:
     """Which values stand for "no reading"."""
     found: BoolArray = np.abs(values) >= OVERFLOW
-    suspects = np.flatnonzero(values <= max(SENTINELS))
-    found.flat[suspects] |= np.isin(values.flat[suspects], SENTINELS)
+    if np.count_nonzero(suspects := values <= SENTINELS[0]):
+        found[suspects] |= (values[suspects][:, None] == SENTINELS).any(axis=1)
     return found
 
 

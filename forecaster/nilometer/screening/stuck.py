@@ -1,0 +1,72 @@
+"""Meters that repeat their last reading."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nilometer.arrays import FloatArray
+from nilometer.compiled import kernel
+
+SHORTEST_RUN = 3
+CHANCE = 1e-4
+"""A run is a fault if the series' own habit of repeating makes it less likely than this."""
+
+NEARBY = 12
+COARSE = 4.0
+"""Readings are coarse where they move by no more than this many of their smallest steps."""
+
+
+@kernel
+def _is_natural(values: FloatArray, first: int, stop: int) -> bool:
+    """Whether rounding, a set point or the habits of the series at this level explain a run."""
+    level = values[first]
+    smallest, changes, repeats = np.inf, 0, 0
+    for i in range(1, len(values)):
+        if first <= i <= stop:
+            continue
+        step = abs(values[i] - values[i - 1])
+        if step == 0 and values[i] == level:
+            return True
+        if abs(values[i] - level) < 0.3 * abs(level):
+            if step > 0:
+                smallest = min(smallest, step)
+                changes += 1
+            elif i == 1 or values[i - 1] != values[i - 2]:
+                repeats += 1
+    small = 0
+    for i in range(max(first - NEARBY, 0) + 1, first + 1):
+        small += abs(values[i] - values[i - 1]) <= COARSE * smallest
+    # With few changes seen, the smallest of them says nothing about rounding.
+    coarse = 2 * small >= min(first, NEARBY) and (repeats > 0 or changes < NEARBY)
+    return coarse or ((repeats + 1) / (changes + 2)) ** (stop - first - 1) > CHANCE
+
+
+@kernel
+def find_stuck(values: FloatArray, found: NDArray[np.bool_]) -> None:
+    """Mark the repeats in each run of equal values that chance does not explain. `values` has no gaps.
+
+    Zeros are never stuck: pumps stand idle and rivers run dry. Nor is a value that fills half the record.
+    """
+    count = len(values)
+    changes, repeats = 0, 0
+    for i in range(1, count):
+        if values[i] != values[i - 1]:
+            changes += 1
+        elif i == 1 or values[i - 1] != values[i - 2]:
+            repeats += 1
+    if repeats == 0:
+        return
+    length = 0
+    for stop in range(1, count + 1):
+        length += 1
+        if stop < count and values[stop] == values[stop - 1]:
+            continue
+        first = stop - length
+        suspect = length >= SHORTEST_RUN and 2 * length < count and values[first] != 0
+        if (
+            suspect
+            and (repeats / (changes + 1)) ** (length - 1) <= CHANCE
+            and not _is_natural(values, first, stop)
+        ):
+            for i in range(first + 1, stop):
+                found[i] = True
+        length = 0

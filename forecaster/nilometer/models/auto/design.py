@@ -1,0 +1,78 @@
+"""Where a view's named terms lie in a table of signals."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
+from typing import get_args
+
+import numpy as np
+
+from nilometer.arrays import FloatArray, IntArray
+from nilometer.models.auto import calendar, weather
+from nilometer.models.auto.view import Group, View
+from nilometer.periods import Period
+
+NO_WEATHER, PAST_WEATHER, ALL_WEATHER = range(3)
+"""Tiers: what is known of the covariates when a period is forecast. Each has a fit of its own."""
+GROUPS: tuple[str, ...] = get_args(Group)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Design:
+    """Positions in a table of shape (signals, periods): the view's, the calendar's, then the weather's."""
+
+    left: IntArray
+    right: IntArray
+    freedom: FloatArray
+    expected: FloatArray
+    groups: IntArray
+    """For each term, its place in `GROUPS`."""
+    inputs: IntArray
+    input_weights: FloatArray
+    unrest: IntArray
+    constant: int
+    """The term that is always one."""
+
+    def terms(self, signals: FloatArray) -> FloatArray:
+        """Shape (terms, periods)."""
+        return signals.take(self.left, 0) * signals.take(self.right, 0)
+
+    def points(self, signals: FloatArray) -> FloatArray:
+        """What the kernel and the hidden layer see, shape (periods, inputs)."""
+        return signals.take(self.inputs, 0).T * self.input_weights
+
+
+def signal_names(view: View, period: Period, kinds: tuple[str, ...]) -> list[str]:
+    covariates = [f"{kind}.{name}" for kind in kinds for name in weather.SIGNALS[kind]]
+    return [*view.signals, *calendar.SIGNALS[period], *covariates]
+
+
+@lru_cache(maxsize=256)
+def design_of(view: View, period: Period, kinds: tuple[str, ...], tier: int) -> Design:
+    places: dict[str, list[int]] = {}
+    for place, name in enumerate(signal_names(view, period, kinds)):
+        _, covariate, signal = name.partition(".")
+        needs = (
+            NO_WEATHER if not covariate else ALL_WEATHER if signal in weather.SAME_PERIOD else PAST_WEATHER
+        )
+        if needs <= tier:
+            places.setdefault(name, []).append(place)
+
+    def find(names: str) -> list[int]:
+        return [
+            place
+            for name in names.split()
+            for place in (places.get(name, []) if "." in name else places[name])
+        ]
+
+    terms = [
+        (left, right, GROUPS.index(each.group), each.freedom, each.expected)
+        for each in view.terms
+        for left, right in product(find(each.left), find(each.right))
+    ]
+    left, right, groups, freedom, expected = (np.array(column) for column in zip(*terms, strict=True))
+    inputs = {place: weight for name, weight in view.inputs.items() for place in find(name)}
+    weights = np.array(list(inputs.values()))
+    constant = [term[:2] for term in terms].index((*places["one"], *places["one"]))
+    unrest = np.array(find(view.unrest))
+    return Design(left, right, freedom, expected, groups, np.array(list(inputs)), weights, unrest, constant)

@@ -1,0 +1,59 @@
+"""A view is one way to read a series: a filter that turns readings into signals, and terms made of them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from nilometer.arrays import FloatArray
+
+Group = Literal["recent", "calendar", "holiday", "weather"]
+
+HEAD = ("base", "scale", "cycle", "holiday_part")
+"""Every filter's first signals: its own forecast, the size of its errors, and what the weekday (or month)
+and a holiday add to that forecast. The learners predict (reading - base) / scale."""
+
+Walk = Callable[[FloatArray, FloatArray, FloatArray, int, int, FloatArray, bool, FloatArray], None]
+"""walk(state, memory, holidays, position, period, values, observed, rows) takes in `values`, of which the
+first has that position in the window and that period number. It writes the signals known after each of the
+last `len(rows)` values into `rows`. Values that are not `observed` are the model's own forecasts: they move
+the level, but teach the filter nothing. `memory` and `holidays` have one entry per position."""
+
+
+class Terms(NamedTuple):
+    """Every product of a signal in `left` with one in `right`. Names are separated by spaces.
+
+    Each coefficient is drawn toward `expected`, and `freedom` is how far from it the coefficient is likely to
+    lie. A name such as `rain.today` stands for that signal of every covariate of that kind.
+    """
+
+    group: Group
+    left: str
+    right: str
+    freedom: float
+    expected: float = 0.0
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class View:
+    name: str
+    words: str
+    signals: tuple[str, ...]
+    start: Callable[[FloatArray, int, float], FloatArray]
+    """start(values, period, step) is the state before the first value. `step` is a typical change."""
+    walk: Walk
+    terms: tuple[Terms, ...]
+    inputs: Mapping[str, float]
+    """The signals that the LSSVM's kernel and the ELM's hidden layer see, each with its weight."""
+    bend: float
+    """The likely size of what the kernel or the hidden layer adds."""
+    unrest: str
+    """The signals that tell how large the next error will be."""
+    powers: tuple[float, ...]
+    """The scales to try, the usual one first."""
+    softness: float
+    """Errors below this share of the mean error are fitted as squares, and larger ones as distances."""
+    carry: float
+    """The share of one period's error that is still there in the next."""
+    warm_up: int
+    """The first readings only start the filter."""
+    least_readings: int

@@ -1,0 +1,158 @@
+"""Signals from covariates. Their names mean nothing here: how one is read follows from its values.
+
+A daily covariate is `rain` if it comes in bursts, and otherwise a `level`, such as a temperature or an upstream
+gauge. The first of each kind together drive a simple `soil` and snow store. A monthly covariate is read as its
+`anomaly` from that month's mean. Signals are near zero in ordinary weather, and zero where it is unknown.
+"""
+
+import math
+
+import numpy as np
+
+from nilometer.arrays import BoolArray, FloatArray
+from nilometer.compiled import kernel
+from nilometer.window import Window, span
+
+RAIN, LEVEL, GAUGE, ANOMALY = range(4)
+"""A gauge is a level that is read on the log scale."""
+KINDS = ("rain", "level", "level", "anomaly")
+SIGNALS = {
+    "rain": ("today", "depth", "heavy", "yesterday", "last_depth", "last_heavy", "earlier", "week", "month"),
+    "level": ("today", "change", "anomaly", "last_change", "last_anomaly", "season"),
+    "soil": ("change", "anomaly", "melt", "cold", "last_change", "last_melt", "warm", "season"),
+    "anomaly": ("today", "yesterday", "earlier"),
+}
+SAME_PERIOD = ("today", "depth", "heavy", "change", "anomaly", "melt", "cold")
+"""These need the covariate's value for the period that is forecast."""
+
+LEAST_VALUES = {"day": 60, "month": 24}
+SILENT_AFTER = {"day": 14, "month": 3}
+
+
+def study(window: Window) -> FloatArray:
+    """A row per usable covariate: column, kind, offset, size, typical change, and its mean in each month."""
+    columns = window.covariates[: len(window.values)].T
+    known = ~np.isnan(columns)
+    usable = [
+        column
+        for column, values in enumerate(columns)
+        if known[column].sum() >= LEAST_VALUES[window.period] and np.ptp(values[known[column]]) > 0
+    ]
+    # One dead feed must not take the live ones with it.
+    live = [column for column in usable if known[column, -SILENT_AFTER[window.period] :].any()]
+    return np.array([[column, *_nature(columns[column], window)] for column in live or usable]).reshape(
+        -1, 17
+    )
+
+
+def _nature(column: FloatArray, window: Window) -> list[float]:
+    present = np.flatnonzero(~np.isnan(column))
+    values = column[present]
+    if window.period == "month":
+        months = (window.start + present) % 12
+        counts = np.bincount(months, minlength=12)
+        means = np.where(counts, np.bincount(months, values, 12) / np.maximum(counts, 1), values.mean())
+        return [ANOMALY, 0, max((values - means[months]).std(), 1e-3 * values.std()), 0, *means]
+    kind, offset = LEVEL, 0.0
+    if values.min() >= 0 and values.std() > 0.5 * values.mean() and np.median(values) < 0.9 * values.mean():
+        if np.diff(values).std() > values.std() or np.median(values) == 0:
+            return [RAIN, 0, values[values > 0].mean(), 0, *np.zeros(12)]
+        kind, offset = GAUGE, 0.1 * values.mean()
+        values = np.log(values + offset)
+    return [
+        kind,
+        offset,
+        values.std(),
+        np.diff(values).std() / values.std() + 1e-3,
+        *np.full(12, values.mean()),
+    ]
+
+
+def kinds_of(natures: FloatArray) -> tuple[str, ...]:
+    """The kind of each block of rows that `weather_signals` returns."""
+    kinds = tuple(KINDS[int(kind)] for kind in natures[:, 1].tolist())
+    return (*kinds, "soil") if kinds and "anomaly" not in kinds else kinds
+
+
+def weather_signals(window: Window, natures: FloatArray, count: int) -> tuple[FloatArray, BoolArray]:
+    """The (signals, count) table from the window's start, and whether each period has every covariate."""
+    kinds = kinds_of(natures)
+    table, known = np.zeros((sum(len(SIGNALS[kind]) for kind in kinds), count)), np.ones(count, bool)
+    covariates, blocks, row = span(window.covariates, 0, 0, count), {}, 0
+    for column, kind, offset, size, change, *means in natures.tolist():
+        values = covariates[:, int(column)] if column < covariates.shape[1] else np.full(count, np.nan)
+        known &= ~np.isnan(values)
+        block = table[row : row + len(SIGNALS[KINDS[int(kind)]])]
+        blocks.setdefault(kind, block)
+        row += len(block)
+        if kind == RAIN:
+            _rain(np.clip(values / size, 0, 30), block)
+        elif kind == ANOMALY:
+            anomaly = (values - np.take(means, (window.start + np.arange(count)) % 12)) / size
+            block[0] = np.nan_to_num(np.clip(anomaly, -4, 4))
+            block[1, 1:], block[2, 2:] = block[0, :-1], block[0, :-2]
+        else:
+            values = np.log(np.maximum(values, 0) + offset) if kind == GAUGE else values
+            _level(np.clip((values - means[0]) / size, -6, 6), 0.7 / change, block)
+    if "soil" in kinds:
+        rain, heat = blocks.get(RAIN, np.zeros((2, count))), blocks.get(LEVEL, np.zeros((6, count)))
+        _soil(rain[1], heat[0], heat[5], table[row:])
+    return table, known
+
+
+@kernel
+def _rain(depths: FloatArray, out: FloatArray) -> None:
+    """Depths are in units of the mean rainy day."""
+    usual = week = month = 0.3
+    last = earlier = last_depth = 0.0
+    for t in range(len(depths)):
+        depth = 0.0 if math.isnan(depths[t]) else depths[t]
+        root = usual if math.isnan(depths[t]) else math.sqrt(depth)
+        signals = (
+            root - usual, depth, max(depth - 1.5, 0.0), last - usual, last_depth, max(last_depth - 1.5, 0.0),
+            earlier - usual, 2 * (week - usual), 2 * math.sqrt(month) - 1.4,
+        )  # fmt: skip
+        for k in range(len(signals)):
+            out[k, t] = signals[k]
+        usual += 0.03 * (root - usual)
+        week += 0.25 * (root - week)
+        month += 0.0 if math.isnan(depths[t]) else 0.05 * (depth - month)
+        earlier, last, last_depth = last, root, depth
+
+
+@kernel
+def _level(values: FloatArray, gain: float, out: FloatArray) -> None:
+    """Values are standardised, and `gain` brings their daily changes to a common size."""
+    last = quick = slow = last_change = 0.0
+    followed = False
+    for t in range(len(values)):
+        value = last if math.isnan(values[t]) else values[t]
+        if not followed:
+            last = quick = value
+        followed = not math.isnan(values[t])
+        change = gain * (value - last)
+        signals = (value, change, gain * (value - quick), last_change, gain * (last - slow), slow)
+        for k in range(len(signals)):
+            out[k, t] = min(max(signals[k], -8.0), 8.0)
+        quick += 0.3 * (value - quick)
+        slow += 0.12 * (value - slow)
+        last, last_change = value, change
+
+
+@kernel
+def _soil(depths: FloatArray, heat: FloatArray, season: FloatArray, out: FloatArray) -> None:
+    """Gardens dry out in warm spells until it rains; snow gathers on cold days and melts on mild ones."""
+    dryness = usual = last_change = snow = last_melt = 0.0
+    for t in range(len(depths)):
+        warm = 0.5 + 0.75 * season[t] / math.sqrt(1 + 2.25 * season[t] ** 2)
+        cold = 0.5 - (heat[t] + 1.1) / math.sqrt(1 + 4 * (heat[t] + 1.1) ** 2)
+        change = (dryness + 0.2 * (3 * warm - dryness)) / (1 + depths[t] + depths[t] ** 2 / 2) - dryness
+        dryness += change
+        snow += depths[t] * min(max(0.5 - 1.2 * (heat[t] + 1.1), 0.0), 1.0)
+        melt = snow * min(0.25 * max(heat[t] + 1.1, 0.0), 1.0)
+        snow -= melt
+        signals = (change, dryness - usual, melt, cold, last_change, last_melt, warm, season[t])
+        for k in range(len(signals)):
+            out[k, t] = signals[k]
+        usual += 0.3 * (dryness - usual)
+        last_change, last_melt = change, melt

@@ -47,7 +47,7 @@ class Service:
     @property
     def healthy(self) -> bool:
         """Whether work is moving. Waiting for InfluxDB counts, since every request has a timeout."""
-        watchdog_s, influxdb = systemd.watchdog_period_s(), self.config.influxdb
+        watchdog_s, influxdb = systemd.watchdog_s(), self.config.influxdb
         waits_s = 2 * influxdb.timeout_s if influxdb else 0
         return self._pulse.silence_s < max(watchdog_s or LEAST_STALL_S, waits_s)
 
@@ -84,9 +84,9 @@ class Service:
             )
             with serve(self):
                 scheduler.start()
-                systemd.notify("READY=1")
+                systemd.ready()
                 self._supervise(scheduler)
-                systemd.notify("STOPPING=1")
+                systemd.stopping()
                 scheduler.shutdown(wait=False)
             self._finish()
 
@@ -103,13 +103,15 @@ class Service:
             time.sleep(0.1)
             if self._reload_asked:
                 self._reload_asked = False
+                systemd.reloading()
                 self._reload()
+                systemd.ready(self._status)
             (job,) = scheduler.get_jobs()
             if job.next_run_time.timestamp() > time.time() + 2 * TICK_S:  # The clock has been set back.
                 job.modify(next_run_time=datetime.now(UTC))
-            healthy, period_s = self.healthy, systemd.watchdog_period_s()
+            healthy, period_s = self.healthy, systemd.watchdog_s()
             if healthy and period_s and time.monotonic() - fed_s > period_s / 4:
-                systemd.notify("WATCHDOG=1")
+                systemd.feed_watchdog()
                 fed_s = time.monotonic()
             if was_healthy and not healthy:
                 log.error(
@@ -164,7 +166,7 @@ class Service:
             log.info("Cycles are running again.")
         if self._worker.last_words != self._status:
             self._status = self._worker.last_words
-            systemd.notify(f"STATUS={self._status}")
+            systemd.status(self._status)
 
     def _state_failed(self, error: sqlite3.Error) -> None:
         self._close()

@@ -28,6 +28,8 @@ COMMANDS = {
     "analyze": ("analyze", "Find embeddings, test for chaos and rank the lags."),
 }
 
+_COMPUTING = ("demo", "run", "check", "report", "export", "import", "read", "forecast", "backtest", "analyze")
+
 
 class LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -36,6 +38,10 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        if cmd_name in _COMPUTING:
+            from nilometerd import kernel_cache
+
+            kernel_cache.prepare()
         command: click.Command = importlib.import_module(f"{__name__}.{COMMANDS[cmd_name][0]}").command
         return command
 

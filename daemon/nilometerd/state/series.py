@@ -21,6 +21,8 @@ class Summary:
     numbers: list[float]
     """Lead 1: forecast, lower 80, upper 80, lower 95, upper 95."""
     version: int
+    ahead: list[list[float]] = field(default_factory=list)
+    """The same for lead 2, the "tomorrow" that is planned for, if the horizon reaches it."""
     held: bool = False
     fallback: str | None = None
     scored: int = 0

@@ -9,11 +9,11 @@ from itertools import chain, islice
 from nilometer.words import counted
 from nilometerd.config import Config
 from nilometerd.influx import Influx
-from nilometerd.work.dispatch import Dispatch
 from nilometerd.state import health, outbox, pruning, requests
 from nilometerd.state.database import Database, recall, remember, transaction
 from nilometerd.statuses import WITHOUT_FORECAST
 from nilometerd.work import retraining
+from nilometerd.work.dispatch import Dispatch
 from nilometerd.work.fleet import Fleet
 from nilometerd.work.polling import Poller
 from nilometerd.work.pulse import Pulse

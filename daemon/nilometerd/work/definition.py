@@ -5,6 +5,7 @@ import json
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
+from nilometer.models.contract import COEFFICIENTS_FORMAT
 from nilometer.periods import date_of
 from nilometerd.config import Config, SeriesConfig
 from nilometerd.config.sources import SourceConfig
@@ -45,7 +46,7 @@ class Definition:
         recipe = pick("covariates", "history", "model", "model_options", "window")
         self.recipe_key = _key(self.readings_key, recipe, series.horizon, config.holidays_of(series))
         """A change rereads the history and tunes afresh."""
-        self.rules_key = _key(pick("limits", "exclude", "screening"))
+        self.rules_key = _key(pick("limits", "exclude", "screening"), COEFFICIENTS_FORMAT)
         """A change refits and reissues."""
         self.limits_key = _key(pick("capacity", "minimum", "max_age"))
         """A change reissues."""

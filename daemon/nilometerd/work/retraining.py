@@ -31,7 +31,7 @@ def task_for(visit: Visit, job: Job) -> Task:
 def required(visit: Visit, stepping: bool) -> Job | None:
     """The job that must be done before the series may be forecast."""
     if visit.engine.serving and visit.ledger.rules_key != visit.definition.rules_key:
-        return Job("exclusions", visit.origin, visit.engine.serving, retune=False)
+        return Job("rules", visit.origin, visit.engine.serving, retune=False)
     return schedule.needed(visit.engine, visit.origin) if stepping else None
 
 
@@ -154,7 +154,7 @@ def _fail(visit: Visit, job: Job, order: Order | None, error: Exception) -> None
         # The next period plans it again.
         visit.engine = replace(visit.engine, job=None, ready=None)
         visit.ledger.rules_key = visit.definition.rules_key
-        visit.ledger.ordered |= job.trigger == "exclusions"
+        visit.ledger.ordered |= job.trigger == "rules"
         visit.ledger.training_failure = None if expected else f"The last model goes on serving, {words}."
 
 

@@ -2,9 +2,6 @@
 
 import logging
 import multiprocessing
-import os
-import signal
-import threading
 from collections.abc import Callable
 from concurrent.futures import (
     FIRST_COMPLETED,
@@ -23,6 +20,7 @@ from nilometer.engine.state import Job, Training
 from nilometer.engine.training import train
 from nilometer.progress import Progress, silent
 from nilometer.window import Window
+from nilometerd.work.processes import prepare_process
 
 log = logging.getLogger(__name__)
 
@@ -89,7 +87,7 @@ class Trainer:
         running = self.running[task.series] = Running(task)
         if self._processes is None and self.workers > 1 and backlog >= MANY and not self._processes_fail:
             spawn = multiprocessing.get_context("spawn")
-            self._processes = ProcessPoolExecutor(self.workers, spawn, _prepare_process)
+            self._processes = ProcessPoolExecutor(self.workers, spawn, prepare_process)
         try:
             if self._processes:
                 running.future = self._processes.submit(learn, task)
@@ -138,17 +136,3 @@ class Trainer:
             log.warning("A training process was lost (%s); training goes on within the daemon", error)
             self.rest()
         self._processes_fail = True
-
-
-def _prepare_process() -> None:
-    """Leave signals to the daemon, give way to it, and end when it does, even if it was killed."""
-    for number in (signal.SIGINT, signal.SIGHUP):
-        signal.signal(number, signal.SIG_IGN)
-    os.nice(5)
-
-    def follow() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=follow, daemon=True).start()

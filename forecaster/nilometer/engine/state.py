@@ -7,7 +7,7 @@ from nilometer.engine.track import Track
 from nilometer.models.contract import Coefficients, Hindcast, Settings
 from nilometer.uncertainty.record import Record
 
-Trigger = Literal["first", "refit", "schedule", "growth", "drift", "operator", "rollback", "exclusions"]
+Trigger = Literal["first", "refit", "schedule", "growth", "drift", "operator", "rollback", "rules"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,6 +22,9 @@ Settings = dict[str, Any]
 Coefficients = dict[str, NDArray[Any]]
 """What fitting found, as numeric arrays. Only the serving model's are kept; no matrix factors."""
 
+COEFFICIENTS_FORMAT = 1
+"""Raise this when stored coefficients no longer suit a model's code. The daemon then refits before it forecasts."""
+
 
 @dataclass(frozen=True, slots=True)
 class Prediction:

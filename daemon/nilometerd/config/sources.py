@@ -1,86 +1,61 @@
 """The keys that say where readings come from and how they become days or months."""
 
 import datetime as dt
-import re
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationInfo,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from nilometer.periods import Period
 from nilometer.readings.units import conversion
+from nilometerd.config.values import ClockTime, ConfigPath, Duration, OneOrMore, Section, SettingError
 
 OUTPUT_TAGS = ("series_id", "lead", "revision", "time")
-LONGEST_GAP_LIMIT = dt.timedelta(days=366)
 
-_INFLUX_KEYS = ("measurement", "field", "database", "retention_policy")
+_INFLUX_KEYS = ("measurement", "field", "database", "retention_policy", "ignore_tags")
 _FILE_KEYS = ("file", "value", "time", "sheet", "date_order", "decimal")
 _METER_KEYS = ("reading", "unit", "stamped", "reports", "longest_gap", "min_coverage", "rollover")
 
 
-def _listed(given: Any) -> Any:
-    return given if isinstance(given, list | tuple) else [given]
+def _within_a_year(length: dt.timedelta) -> dt.timedelta:
+    if not dt.timedelta(0) < length <= dt.timedelta(days=366):
+        raise ValueError("Choose a time above 0s and up to 366d.")
+    return length
 
 
-def _duration(given: Any) -> Any:
-    if given is None or isinstance(given, dt.timedelta):
-        return given
-    match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?(m|min|minutes?|h|hours?|d|days?)", str(given).strip())
-    if match is None:
-        raise ValueError("write a number and a unit, such as 90min, 6h or 3d")
-    return dt.timedelta(minutes=float(match[1]) * {"m": 1, "h": 60, "d": 1440}[match[2][0]])
-
-
-def _time_of_day(given: Any) -> Any:
-    if isinstance(given, dt.time):
-        return given
-    match = re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(:00)?", str(given))
-    if match is None:
-        raise ValueError('write a time of day, such as "06:00"')
-    return dt.time(int(match[1]), int(match[2]))
-
-
-def _existing_file(path: Path, info: ValidationInfo) -> Path:
-    """A relative path starts at the config file's folder, which the loader passes as context."""
-    path = Path((info.context or {}).get("folder", ""), path.expanduser())
-    if not path.is_file():
-        raise ValueError(f"there is no file {path}. A relative path starts at the config file's folder")
-    return path
+def _one_line(name: str) -> str:
+    if not name or not name.isprintable():
+        raise ValueError(f"{name!r} is empty or holds a line break or tab. Remove it.")
+    return name
 
 
 def _by_name(given: Any) -> Any:
     """`covariates: [temp, rain]` is short for columns or fields of those names."""
     if isinstance(given, dict):
         return {name: keys or {} for name, keys in given.items()}
-    return {str(name): {} for name in _listed(given)}
+    return {str(name): {} for name in (given if isinstance(given, list | tuple) else [given])}
 
 
-Name = Annotated[str, Field(min_length=1, pattern=r"^[^\r\n]*$")]
-Names = Annotated[tuple[Name, ...], BeforeValidator(_listed)]
-TagValues = Annotated[tuple[str, ...], BeforeValidator(_listed), Field(min_length=1)]
-Duration = Annotated[dt.timedelta, Field(gt=dt.timedelta(0), le=LONGEST_GAP_LIMIT)]
+def _sign(given: Any) -> Any:
+    return {"1": "+", "+1": "+", "plus": "+", "-1": "-", "minus": "-"}.get(str(given), given)
 
 
-class Origin(BaseModel):
+Name = Annotated[str, AfterValidator(_one_line)]
+Names = Annotated[tuple[Name, ...], OneOrMore]
+
+
+class Origin(Section):
     """One field in InfluxDB or one column of a file, and what kind of readings it holds."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
 
     measurement: Name | None = None
     field: Name | None = None
     database: Name | None = None
     retention_policy: Name | None = None
-    where: dict[Name, TagValues] = {}
+    where: dict[Name, Annotated[tuple[str, ...], Field(min_length=1), OneOrMore]] = Field(
+        default_factory=dict
+    )
+    ignore_tags: Names = ()
 
-    file: Annotated[Path, AfterValidator(_existing_file)] | None = None
+    file: ConfigPath | None = None
     value: str | None = None
     time: Names = ()
     sheet: str | None = None
@@ -92,7 +67,7 @@ class Origin(BaseModel):
     scale: float = 1.0
     stamped: Literal["start", "end"] = "start"
     reports: Literal["auto", "regularly", "on_change"] = "auto"
-    longest_gap: Annotated[Duration | None, BeforeValidator(_duration)] = None
+    longest_gap: Annotated[Duration, AfterValidator(_within_a_year)] | None = None
     min_coverage: Annotated[float, Field(gt=0, le=1)] | None = None
     rollover: Annotated[float, Field(gt=0)] | None = None
 
@@ -113,7 +88,7 @@ Child = TypeVar("Child", bound=Origin)
 
 def _inherit(child: Child, parent: Origin, keys: tuple[str, ...]) -> Child:
     """Fill in what `child` leaves unsaid: `keys`, and its place as far as it shares the parent's."""
-    said = child.model_fields_set
+    said = {key for key in child.model_fields_set if getattr(child, key) not in (None, ())}
     same_table = child.file is None and (parent.file is None or child.measurement is None)
     place = (_FILE_KEYS if parent.file else _INFLUX_KEYS) if same_table else ()
     update = {key: getattr(parent, key) for key in (*place, *keys) if key not in said}
@@ -125,7 +100,7 @@ def _inherit(child: Child, parent: Origin, keys: tuple[str, ...]) -> Child:
 class Meter(Origin):
     """An origin, and the places that hold its older history."""
 
-    history: Annotated[tuple[Origin, ...], BeforeValidator(_listed)] = ()
+    history: Annotated[tuple[Origin, ...], OneOrMore] = ()
 
     def origins(self) -> tuple[Origin, ...]:
         """Itself, then its history. The first that has a period's value gives it."""
@@ -135,15 +110,7 @@ class Meter(Origin):
 class Part(Meter):
     """One term of a signed sum."""
 
-    sign: Literal["+", "-"] = "+"
-
-    @model_validator(mode="before")
-    @classmethod
-    def _numeric_sign(cls, given: Any) -> Any:
-        if isinstance(given, dict) and "sign" in given:
-            words = {"1": "+", "+1": "+", "plus": "+", "-1": "-", "minus": "-"}
-            return given | {"sign": words.get(str(given["sign"]), given["sign"])}
-        return given
+    sign: Annotated[Literal["+", "-"], BeforeValidator(_sign)] = "+"
 
 
 class Covariate(Origin):
@@ -162,10 +129,10 @@ class SourceConfig(Meter):
 
     group_by: Names = ()
     period: Period
-    day_start: Annotated[dt.time, BeforeValidator(_time_of_day)] = dt.time(0)
+    day_start: ClockTime = dt.time(0)
     output_unit: Name | None = None
     parts: tuple[Part, ...] = ()
-    covariates: Annotated[dict[str, Covariate], BeforeValidator(_by_name)] = {}
+    covariates: Annotated[dict[str, Covariate], BeforeValidator(_by_name)] = Field(default_factory=dict)
 
     @property
     def reported_unit(self) -> str | None:
@@ -201,16 +168,18 @@ class SourceConfig(Meter):
     @model_validator(mode="after")
     def _check_terms(self) -> Self:
         if self.parts and self.history:
-            raise ValueError("a series with `parts` has no `history` of its own. Give it to each part")
+            raise SettingError(("history",), "A series with parts has none of its own. Give it to each part.")
         for number, term in enumerate(self.terms(), 1):
-            what = f"part {number}" if self.parts else "the series"
+            what = f"Part {number}" if self.parts else "The series"
             if term.file and self.group_by:
-                raise ValueError("`group_by` needs InfluxDB tags. For a file, pick one station with `where`")
+                raise SettingError(
+                    ("group_by",), "This needs InfluxDB tags. In a file, pick one with `where`."
+                )
             self._check_meter(term, what)
             for older in term.origins()[1:]:
-                self._check_meter(older, f"the history of {what}")
+                self._check_meter(older, f"The history of {what.lower()}")
         if len({term.reading == "rate" for term in self.terms()}) > 1 and not self.reported_unit:
-            raise ValueError("the parts mix rates and volumes. Give each a `unit`, and set `output_unit`")
+            raise ValueError("The parts mix rates and volumes. Give each a `unit`, and set `output_unit`")
         return self
 
     def _check_meter(self, origin: Origin, what: str) -> None:
@@ -227,15 +196,15 @@ class SourceConfig(Meter):
     @model_validator(mode="after")
     def _check_groups_and_covariates(self) -> Self:
         if taken := [tag for tag in self.group_by if tag in OUTPUT_TAGS]:
-            raise ValueError(f"cannot group by `{taken[0]}`: forecasts use that name. Rename the tag")
+            raise SettingError(("group_by",), f"Forecasts use the name {taken[0]}. Group by another tag.")
         if len(set(self.group_by)) < len(self.group_by):
-            raise ValueError("`group_by` names a tag twice. Remove one")
+            raise SettingError(("group_by",), "This names a tag twice. Remove one.")
         for name, covariate in self.full_covariates().items():
-            covariate.require_place(f"covariate {name}")
+            covariate.require_place(f"Covariate {name}")
             if forecast := covariate.forecast_origin():
-                forecast.require_place(f"the forecast of covariate {name}")
+                forecast.require_place(f"The forecast of covariate {name}")
             if covariate.reading not in (None, "counter"):
-                raise ValueError(f"covariate {name} takes `aggregate` (mean, sum, max, min), not `reading`")
+                raise ValueError(f"Covariate {name} takes `aggregate` (mean, sum, max, min), not `reading`")
             if covariate.group_by and (covariate.file or not set(covariate.group_by) <= set(self.group_by)):
-                raise ValueError(f"covariate {name} can be grouped only by tags in the series' `group_by`")
+                raise ValueError(f"Covariate {name} can be grouped only by tags in the series' `group_by`")
         return self

@@ -54,7 +54,7 @@ def _parse(text: str) -> _Unit:
     volume, slash, duration = _SHORTHANDS.get(name, name).partition("/")
     if volume not in _VOLUMES_M3 or (slash and duration not in _DURATIONS_S):
         raise ConfigError(
-            f"cannot convert the unit {text!r}. Use a volume (L, m3, ML, GL, hm3, gal, kgal, MG, ft3, CCF, "
+            f"Cannot convert the unit {text!r}. Use a volume (L, m3, ML, GL, hm3, gal, kgal, MG, ft3, CCF, "
             "AF), a volume per s, min, h or d (such as L/s), or cfs, gpm or MGD"
         )
     return _Unit(_VOLUMES_M3[volume] / _DURATIONS_S.get(duration, 1), bool(slash))
@@ -65,7 +65,7 @@ def conversion(unit: str | None, wanted: str | None, reading: str | None) -> Con
     if wanted is None or unit == wanted:
         return Conversion()
     if unit is None:
-        raise ConfigError(f"to report in {wanted}, say what the readings are in: add `unit`")
+        raise ConfigError(f"To report in {wanted}, say what the readings are in: add `unit`")
     given, target = _parse(unit), _parse(wanted)
     if reading is not None and given.is_flow != (reading == "rate"):
         kind, remedy = ("flow", "`reading: rate`") if given.is_flow else ("volume", "a unit such as m3/h")

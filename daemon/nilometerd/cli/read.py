@@ -1,0 +1,57 @@
+"""`nilometer read`: a series exactly as it is understood."""
+
+import csv
+import math
+import sys
+
+import click
+import numpy as np
+
+from nilometer.periods import date_of
+from nilometer.readings.flags import Flag
+from nilometer.screening import Cause, screen
+from nilometer.words import counted
+from nilometerd.cli.target import Target, target_options
+
+
+@click.command()
+@click.option("--screened", is_flag=True, help="Add what screening left out, and notes on the raw readings.")
+@target_options
+def command(target: Target, screened: bool) -> None:
+    """Print `date,value` for each day or month of FILE, or of SERIES with --config.
+
+    Values are as before screening. A gap has an empty value. Covariates follow as further columns.
+    """
+    window = target.window
+    count = len(window.values)
+    # Fifteen digits drop the noise of adding up. Values that only pass through keep all of theirs.
+    digits = 15 if target.series.reading or target.series.output_unit else 17
+    columns = {
+        "date": [date_of(index, window.period).isoformat() for index in range(window.start, window.end)],
+        "value": [_number(value, digits) for value in window.values.tolist()],
+    }
+    headings, cells = list(columns), list(columns.values())
+    for name, values in zip(target.series.covariates, window.covariates.T, strict=True):
+        headings.append(f"'{name}" if name.startswith(("=", "+", "-", "@")) else name)
+        cells.append([_number(value, digits) for value in values[:count].tolist()])
+    if screened:
+        headings += ["left_out", "note"]
+        cells += [_causes(target), [Flag(flags).words for flags in target.flags.tolist()]]
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerows([headings, *zip(*cells, strict=True)])
+
+    gaps = int(np.isnan(window.values).sum())
+    unit = f", in {target.unit}" if target.unit else ""
+    click.echo(f"{target.name}: {counted(count, window.period)}, {gaps:,} without a value{unit}.", err=True)
+
+
+def _number(value: float, digits: int) -> str:
+    return "" if math.isnan(value) else repr(float(f"{value:.{digits}g}") + 0.0)
+
+
+def _causes(target: Target) -> list[str]:
+    from nilometerd.specs import spec_for
+
+    window = target.window
+    causes = screen(window.values, window.start, window.period, spec_for(target.series).rules)
+    return [Cause(cause).words if cause else "" for cause in causes.tolist()]

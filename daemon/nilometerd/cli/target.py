@@ -1,0 +1,238 @@
+"""The series that a command works on: a FILE, or with `--config` one of the utility's own."""
+
+import functools
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from nilometer.arrays import IntArray
+from nilometer.errors import ConfigError, DataError
+from nilometer.periods import Period
+from nilometer.readings.flags import Flag, FlagArray
+from nilometer.window import Window
+from nilometer.words import counted
+from nilometerd.cli.file_options import LAYOUT_KEYS, layout_options, names, pairs, stacked
+from nilometerd.config import Config, SeriesConfig, load, verify
+from nilometerd.config.loading import explain
+from nilometerd.config.sources import Origin
+from nilometerd.influx import Influx
+from nilometerd.sources import Found, Source, open_source, series_id
+from nilometerd.sources.empty import listed
+from nilometerd.sources.file_feed import layout_of, load_table
+from nilometerd.sources.ids import split_id
+from nilometerd.sources.stamps import pace_of, written_zone
+
+_METER_KEYS = (
+    "period",
+    "reading",
+    "day_start",
+    "stamped",
+    "reports",
+    "longest_gap",
+    "min_coverage",
+    "rollover",
+)
+_FILE_KEYS = (*LAYOUT_KEYS, *_METER_KEYS, "unit", "output_unit", "covariates", "timezone")
+_MODEL_KEYS = ("model", "model_options", "horizon", "country", "region")
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    name: str
+    config: Config
+    series: SeriesConfig
+    window: Window
+    """All raw history, ending where the clock stands."""
+    flags: FlagArray
+    delays: IntArray | None
+    horizon: int | None
+    """As given on the command line. `series.horizon` has the default otherwise."""
+
+    @property
+    def unit(self) -> str | None:
+        return self.series.reported_unit
+
+
+_source_options = stacked(
+    click.argument("subject", metavar="FILE|SERIES"),
+    click.option(
+        "--config", type=click.Path(path_type=Path), help="Take SERIES from this config, not a FILE."
+    ),
+    click.option("--now", metavar="TIME", help="Act as at this ISO time, seeing only earlier readings."),
+    layout_options,
+    click.option("--period", type=click.Choice(["day", "month"]), help="Default: as the file is spaced."),
+    click.option(
+        "--reading",
+        type=click.Choice(["total", "rate", "counter"]),
+        help="Add up, average over time, or take a register's rise. Needed with several readings a period.",
+    ),
+    click.option("--timezone", metavar="ZONE", help="Whose days to count. Default: the file's own clock."),
+    click.option("--day-start", metavar="HH:MM", help="When the day starts, if not at midnight."),
+    click.option(
+        "--stamped", type=click.Choice(["start", "end"]), help="Which end of its interval a time is."
+    ),
+    click.option(
+        "--reports",
+        type=click.Choice(["auto", "regularly", "on_change"]),
+        help="Whether silence is a gap or means no change.",
+    ),
+    click.option("--longest-gap", metavar="6h", help="The longest silence that leaves a period complete."),
+    click.option(
+        "--min-coverage", metavar="0.8", help="The least share of a period that readings must cover."
+    ),
+    click.option("--rollover", metavar="NUMBER", help="Where a counter starts again from zero."),
+    click.option("--unit", help="What the readings are in, such as L/s."),
+    click.option("--output-unit", metavar="UNIT", help="Convert to this, such as m3."),
+    click.option(
+        "--covariates",
+        metavar="A,B",
+        callback=names,
+        help="Columns of weather. Add :sum, :max or :min where the mean is not wanted.",
+    ),
+    click.option("--country", metavar="CC", help="Whose public holidays to follow."),
+    click.option("--region", help="The state or province, for its own holidays."),
+    click.option("--model", metavar="NAME", help="Default: auto."),
+    click.option(
+        "--option", "model_options", metavar="KEY=VALUE", multiple=True, callback=pairs, help="For the model."
+    ),
+    click.option("--horizon", type=int, help="How many periods ahead."),
+)
+
+
+def target_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the argument and options that name a series, and hand it the `target` they lead to."""
+
+    @functools.wraps(command)
+    def with_target(subject: str, config: Path | None, now: str | None, **given: Any) -> None:
+        ours = {key: value for key in (*_FILE_KEYS, *_MODEL_KEYS) if (value := given.pop(key)) is not None}
+        command(target=open_target(subject, config, ours, now), **given)
+
+    return _source_options(with_target)
+
+
+def open_target(
+    subject: str, config_path: Path | None, options: dict[str, Any], now: str | None = None
+) -> Target:
+    """`options` are series keys. Talk about the readings goes to stderr."""
+    if config_path is None:
+        config = _file_config(Path(subject), options)
+        series, wanted = config.series[0], None
+    else:
+        config = load(config_path)
+        series, wanted = _configured(config, subject, options)
+    verify(config.model_copy(update={"series": [series], "tls": None, "dask_scheduler": None}))
+    with Influx(config.influxdb) if config.influxdb else nullcontext() as influx:
+        found = _find(open_source(config, series, influx), wanted, now)
+    name = found.series_id if config_path else series.name
+    _report(name, found, series)
+    return Target(name, config, series, found.window, found.flags, found.delays, options.get("horizon"))
+
+
+def _file_config(path: Path, options: dict[str, Any]) -> Config:
+    keys = {"name": path.stem[:200] or "readings", "file": path, **options}
+    keys["covariates"] = dict(map(_covariate, options.get("covariates", ())))
+    origin = _validated(Origin, {key: options.get(key) for key in LAYOUT_KEYS})
+    table = load_table(path, layout_of(origin, covariates=list(keys["covariates"])))
+    if "period" not in keys:
+        keys["period"] = _period(path, pace_of(table), options.get("reading"), options.get("reports"))
+    zone = keys.pop("timezone", None) or written_zone(table).key
+    return _validated(Config, {"timezone": zone, "series": [keys]})
+
+
+def _covariate(text: str) -> tuple[str, dict[str, str]]:
+    column, _, aggregate = text.rpartition(":")
+    return (
+        (column, {"aggregate": aggregate})
+        if aggregate in ("mean", "sum", "max", "min") and column
+        else (text, {})
+    )
+
+
+def _period(path: Path, pace: str, reading: str | None, reports: str | None) -> Period:
+    if pace == "monthly" or (pace == "less than monthly" and reading == "counter"):
+        return "month"
+    if pace in ("sub-daily", "daily") or reading == "counter" or reports == "on_change":
+        return "day"
+    raise ConfigError(
+        f"{path} has readings {pace}, and Nilometer forecasts days or months. For reads of a register, add "
+        "--reading counter; for daily or monthly values with many missing, add --period."
+    )
+
+
+def _configured(config: Config, subject: str, options: dict[str, Any]) -> tuple[SeriesConfig, str | None]:
+    """The definition, and the series_id that is wanted of it, if any."""
+    if stray := [key for key in _FILE_KEYS if key in options]:
+        raise ConfigError(
+            f"--{stray[0].replace('_', '-')} is for a FILE. With --config, set it in the config."
+        )
+    plain = any(series.name == subject for series in config.series)
+    name, group = (subject, ()) if plain else split_id(subject)
+    series = config.series_named(name)
+    if len(series.group_by) == 1 and len(group) > 1:  # A slash in the tag's value, as typed.
+        group = ("/".join(group),)
+    if "model" in options and options["model"] != series.model:
+        options = {"model_options": {}} | options
+    checked = _validated(SeriesConfig, {"name": name, "file": ".", "period": series.period, **options})
+    series = series.model_copy(update={key: getattr(checked, key) for key in options})
+    return series, series_id(name, group) if group else None
+
+
+def _validated(model: type[Model], keys: dict[str, Any]) -> Model:
+    try:
+        return model.model_validate(keys)
+    except ValidationError as error:
+        key, problem = explain(error)[0]
+        option = next((f"--{part}: " for part in key if part in (*_FILE_KEYS, *_MODEL_KEYS)), "")
+        raise ConfigError(option.replace("_", "-") + problem) from None
+
+
+def _find(source: Source, wanted: str | None, now: str | None) -> Found:
+    end_s = None if now else source.end_of_files_s()
+    now_s = _instant_s(now, source) if now else int(time.time()) if end_s is None else end_s
+    # No more readings will come to a file's last period.
+    settle_s = None if end_s is None else 0
+    if wanted or not source.series.group_by:
+        for found in source.read(now_s, None, only=[wanted] if wanted else None, settle_s=settle_s):
+            return found
+    identifiers = source.series_ids(now_s) if source.series.group_by else []
+    if len(identifiers) == 1 and not wanted:
+        return _find(source, identifiers[0], now)
+    if identifiers:
+        asked = f"There is no series {wanted!r}" if wanted else f"{source.series.name} is several series"
+        raise DataError(f"{asked}. Name one of {listed(identifiers)}.")
+    raise DataError(source.explain_empty(now_s))
+
+
+def _instant_s(text: str, source: Source) -> int:
+    try:
+        instant = datetime.fromisoformat(text)
+    except ValueError:
+        raise ConfigError(f"--now: {text!r} is not a time. Write it like 2024-08-15T06:00.") from None
+    return int((instant if instant.tzinfo else instant.replace(tzinfo=source.calendar.zone)).timestamp())
+
+
+def _report(name: str, found: Found, series: SeriesConfig) -> None:
+    if np.isnan(found.window.values).all():
+        raise DataError(
+            f"{name} has no complete {series.period}. {found.problem or 'More readings are needed.'}"
+        )
+    talk = [text for text in (found.problem, *found.notes) if text]
+    if conflicts := np.count_nonzero(found.flags & np.uint16(Flag.CONFLICT)):
+        hint = (
+            " If clocks changed then, name the zone with --timezone."
+            if series.reading and series.file
+            else ""
+        )
+        talk.append(f"In {counted(conflicts, series.period)}, {Flag.CONFLICT.words} and were left out.{hint}")
+    for text in talk:
+        click.echo(f"{name}: {text}", err=True)

@@ -1,0 +1,133 @@
+"""Raw readings of one InfluxDB field, for a whole fleet in one streamed query."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from nilometer.arrays import FloatArray
+from nilometer.errors import DataError
+from nilometer.periods import Calendar
+from nilometer.readings.metering import HOUR_S, Metering, Readings
+from nilometerd.config.sources import Origin
+from nilometerd.influx import FileLimitError, Influx, Rows
+from nilometerd.influx.quoting import identifier
+from nilometerd.sources import influxql
+from nilometerd.sources.empty import explain_empty
+from nilometerd.sources.ids import Group
+
+MOST_READINGS = 30_000_000
+"""Per series and read: 57 years of minutes."""
+
+GROUPS_PER_QUERY = 200
+
+
+class InfluxFeed:
+    def __init__(
+        self, influx: Influx, origin: Origin, group_by: Sequence[str], metering: Metering, calendar: Calendar
+    ) -> None:
+        self.influx, self.origin, self.group_by = influx, origin, group_by
+        self.metering, self.calendar = metering, calendar
+        self._numbers: dict[tuple[tuple[str, str], ...], int] = {(): 0}
+
+    def fetch(
+        self, from_s: int | None, to_s: int, groups: Collection[Group] | None
+    ) -> Iterator[tuple[Group, Readings]]:
+        from_s = influxql.EARLIEST_S if from_s is None else max(from_s, influxql.EARLIEST_S)
+        if groups is None or len(groups) <= GROUPS_PER_QUERY:
+            yield from self._fetch(from_s, to_s, groups)
+        else:
+            # Past this many, the whole fleet is read faster than the conditions are matched.
+            yield from (found for found in self._fetch(from_s, to_s, None) if found[0] in groups)
+
+    def senders(self, readings: Readings) -> list[str]:
+        present = {0} if readings.senders is None else set(readings.senders.tolist())
+        tag_sets = (tags for tags, number in self._numbers.items() if number in present)
+        return sorted(",".join(f"{key}={value}" for key, value in tags) or "no tags" for tags in tag_sets)
+
+    def explain_empty(self, now_s: int) -> str:
+        return explain_empty(self.influx, self.origin, self.calendar, now_s)
+
+    def _fetch(
+        self, from_s: int, to_s: int, groups: Collection[Group] | None
+    ) -> Iterator[tuple[Group, Readings]]:
+        """InfluxDB 3 Core refuses a range that spans too many files, so such a range is read in halves."""
+        started = False
+        try:
+            for found in self._stream(from_s, to_s, groups):
+                started = True
+                yield found
+            return
+        except FileLimitError:
+            if started or to_s - from_s <= HOUR_S:
+                raise
+        middle_s = (from_s + to_s) // 2
+        pieces: defaultdict[Group, list[Readings]] = defaultdict(list)
+        for half in ((from_s, middle_s), (middle_s, to_s)):
+            for group, readings in self._fetch(*half, groups):
+                pieces[group].append(readings)
+        for group in sorted(pieces):
+            yield group, Readings.joined(pieces.pop(group))
+
+    def _stream(
+        self, from_s: int, to_s: int, groups: Collection[Group] | None
+    ) -> Iterator[tuple[Group, Readings]]:
+        origin = self.origin
+        conditions = [*influxql.matching(origin.where), influxql.during(from_s, to_s)]
+        if groups is not None and self.group_by:
+            conditions.append(influxql.among(self.group_by, groups))
+        # The other tags come as columns. Grouping by them too would scatter a zone's rows over the reply.
+        statement = f"SELECT {influxql.field(origin)}, *::tag {influxql.source(origin, conditions)}"
+        if self.group_by:
+            statement += f" GROUP BY {', '.join(map(identifier, self.group_by))}"
+        chunks = self.influx.chunks(statement, origin.database, origin.retention_policy)
+        for group, rows in groupby(
+            chunks, lambda chunk: tuple(chunk.tags.get(tag, "") for tag in self.group_by)
+        ):
+            pieces, count = [], 0
+            for chunk in rows:
+                if (count := count + len(chunk.values)) > MOST_READINGS:
+                    raise DataError(
+                        f"{origin.measurement} has over {MOST_READINGS:,} readings of {origin.field} for one "
+                        "series. Narrow `where`, or downsample into another retention policy and read that."
+                    )
+                if chunk.values:
+                    pieces.append(self._readings(chunk))
+            if pieces:
+                yield group, Readings.joined(pieces)
+
+    def _readings(self, chunk: Rows) -> Readings:
+        times, values, *tags = zip(*chunk.values, strict=True)
+        readings = Readings(np.array(times, np.int64), _numbers(values))
+        skipped = (*self.group_by, *self.origin.ignore_tags)
+        columns = {
+            key: cells for key, cells in zip(chunk.columns[2:], tags, strict=True) if key not in skipped
+        }
+        if not columns:
+            return readings
+        if all(cells.count(cells[0]) == len(cells) for cells in columns.values()):
+            number = self._number(columns, [cells[0] for cells in columns.values()])
+            return readings._replace(senders=np.full(len(times), number))
+        rows = list(zip(*columns.values(), strict=True))
+        numbers = {row: self._number(columns, row) for row in dict.fromkeys(rows)}
+        return readings._replace(senders=np.array([numbers[row] for row in rows]))
+
+    def _number(self, keys: Collection[str], row: Sequence[str | None]) -> int:
+        tags = tuple((key, value) for key, value in zip(keys, row, strict=True) if value)
+        return self._numbers.setdefault(tags, len(self._numbers))
+
+
+def _numbers(cells: Sequence[Any]) -> FloatArray:
+    try:
+        return np.array(cells, np.float64)
+    except ValueError:
+        return np.array([_number(cell) for cell in cells])
+
+
+def _number(cell: Any) -> float:
+    try:
+        return float(cell)
+    except (TypeError, ValueError):
+        return np.nan

@@ -1,0 +1,72 @@
+"""What a file's stamps mean: which instants, whose days, and how often."""
+
+from datetime import UTC, datetime, timezone
+from typing import Literal, cast
+from zoneinfo import ZoneInfo, available_timezones
+
+import numpy as np
+
+from nilometer.arrays import IntArray
+from nilometer.errors import ConfigError
+from nilometer.readings.dated import DAILY_STEP_S, MONTHLY_STEP_S
+from nilometer.readings.edges import months_of
+from nilometer.readings.metering import DAY_S
+from nilometerd.files import Table
+
+Pace = Literal["sub-daily", "daily", "every few days", "monthly", "less than monthly"]
+
+
+def pace_of(table: Table) -> Pace:
+    """How often a file has a row."""
+    written_s = np.unique(table.times_s if table.offsets_s is None else table.times_s + table.offsets_s)
+    if len(written_s) < 2:
+        return "monthly" if table.resolution == "month" else "daily"
+    steps = np.sort(np.diff(written_s))
+    # A stray second reading is a conflict to flag. More of them are parts of a day to put together.
+    if np.count_nonzero(steps < DAILY_STEP_S) > max(0.02 * len(steps), min(2, len(steps) // 3)):
+        return "sub-daily"
+    usual_s = steps[len(steps) // 4]
+    if usual_s < MONTHLY_STEP_S:
+        return "daily" if usual_s < 1.75 * DAY_S else "every few days"
+    months_apart = np.sort(np.diff(months_of(written_s // DAY_S)))[len(steps) // 4]
+    return "monthly" if months_apart <= 1 else "less than monthly"
+
+
+def instants(table: Table, zone: ZoneInfo) -> tuple[IntArray, ZoneInfo]:
+    """The real instant of each row, and the zone in which the file's own days run.
+
+    That is `zone`, unless the file has times that its clocks skipped: then the logger keeps standard time
+    all year. In autumn's repeated hour the instants are not in order.
+    """
+    if table.zoned or zone.key == "UTC" or len(table.times_s) == 0:
+        return table.times_s, zone
+    import pandas as pd
+
+    written = pd.DatetimeIndex(table.times_s.astype("datetime64[s]"))
+    first_time_round = np.diff(table.times_s, prepend=table.times_s[0] - 1) > 0
+    local = written.tz_localize(zone, ambiguous=first_time_round, nonexistent="NaT")
+    skipped = np.flatnonzero(local.isna())
+    if len(skipped) == 0:
+        return local.tz_convert(None).to_numpy("datetime64[s]").astype(np.int64), zone
+    if table.resolution != "time":  # Midnight itself was skipped, as in Santiago.
+        return np.array(
+            [stamp.replace(tzinfo=zone).timestamp() for stamp in written.to_pydatetime()], np.int64
+        ), zone
+    standard = zone.utcoffset(written[int(skipped[0])].to_pydatetime())
+    assert standard is not None
+    return table.times_s - int(standard.total_seconds()), cast(ZoneInfo, timezone(standard))
+
+
+def written_zone(table: Table) -> ZoneInfo:
+    """A zone whose clocks agree with the offsets in the file, for when none is named."""
+    if table.offsets_s is None or not table.offsets_s.any():
+        return ZoneInfo("UTC")
+    changes = np.flatnonzero(np.diff(table.offsets_s))[:200]
+    rows = np.concatenate((changes, changes + 1, np.linspace(0, len(table.times_s) - 1, 50).astype(np.int64)))
+    probes = [(datetime.fromtimestamp(int(table.times_s[row]), UTC), table.offsets_s[row]) for row in rows]
+    for name in sorted(available_timezones(), key=lambda name: (not name.startswith("Etc/"), name)):
+        zone = ZoneInfo(name)
+        offsets = ((instant.astimezone(zone).utcoffset(), written) for instant, written in probes)
+        if all(offset is not None and offset.total_seconds() == written for offset, written in offsets):
+            return zone
+    raise ConfigError("The file's UTC offsets fit no one time zone. Say whose days to count with --timezone.")

@@ -1,0 +1,198 @@
+"""One read of a definition: stream its series, skip the unchanged, and put the others together."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import reduce
+from hashlib import blake2b
+
+import numpy as np
+
+from nilometer.arrays import FloatArray, IntArray
+from nilometer.readings import combine, context
+from nilometer.readings.edges import edges_s
+from nilometer.readings.flags import FlagArray
+from nilometer.readings.metering import Clock, Periods
+from nilometer.window import Window, span
+from nilometerd.config import SeriesConfig
+from nilometerd.sources.channel import Channel
+from nilometerd.sources.ids import Group, series_id
+from nilometerd.sources.influx_feed import GROUPS_PER_QUERY
+from nilometerd.sources.problems import diagnose
+
+_READINGS_PER_BATCH = 500_000
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """One series as its source has it now."""
+
+    series_id: str
+    tags: dict[str, str]
+    window: Window
+    """Raw period values up to the period in progress, NaN where incomplete. It may start before the first
+    period asked for, when a new reading fills in earlier ones, or after it, when the source has no more."""
+    digest: int
+    problem: str | None = None
+    """Why the newest values are missing or in doubt."""
+    flags: FlagArray = field(default_factory=lambda: np.empty(0, np.uint16))
+    """A `nilometer.readings.flags.Flag` for each value."""
+    delays: IntArray | None = None
+    """Period p's value was first known while period `p + 1 + delays[p]` was in progress."""
+    notes: tuple[str, ...] = ()
+    """What is wrong with the covariates."""
+    retained_from: int | None = None
+    """Before this period a gap may only mean that readings have expired, so it should erase nothing."""
+
+
+@dataclass(slots=True)
+class Weather:
+    """A covariate during one read. Many series share it, so it is worked out once for each of its groups."""
+
+    name: str
+    observed: Channel | None = None
+    forecast: Channel | None = None
+    failure: str | None = None
+    _columns: dict[Group, tuple[Periods, str | None]] = field(default_factory=dict)
+
+    def channels(self) -> list[Channel]:
+        return [channel for channel in (self.observed, self.forecast) if channel]
+
+    def column(
+        self, group: Group, start: int, now: int, stop: int, clock: Clock
+    ) -> tuple[FloatArray, str | None]:
+        """Periods `start` to `stop - 1`, of which those from `now` on have not ended, and any note on them."""
+        if self.observed is None:
+            return np.full(stop - start, np.nan), f"{self.name}: {self.failure}"
+        key = self.observed.key(group)
+        if key not in self._columns or self._columns[key][0].start > start:
+            periods = self.observed.periods(group, start, stop, clock)
+            problem = self._problem(self.observed, group, periods, now)
+            if self.forecast:
+                periods.values[now - start :] = np.nan
+                forecast = self.forecast.periods(group, start, stop, clock)
+                problem = problem or self._problem(self.forecast, group, forecast, stop)
+                periods = combine.fill_in(periods, forecast)
+            self._columns[key] = periods, problem
+        periods, problem = self._columns[key]
+        return span(periods.values, periods.start, start, stop), problem
+
+    def _problem(self, channel: Channel, group: Group, periods: Periods, until: int) -> str | None:
+        count = until - periods.start
+        head = Periods(periods.start, periods.values[:count], periods.flags[:count])
+        problem = diagnose(channel.feed, channel.readings(group), head)
+        return problem and f"{self.name}: {problem}"
+
+
+class Sweep:
+    """`terms` are the parts of a sum, each a meter followed by the places that hold its older history."""
+
+    def __init__(
+        self,
+        series: SeriesConfig,
+        terms: list[list[Channel]],
+        weather: list[Weather],
+        first: int | None,
+        stop: int,
+        clock: Clock,
+    ) -> None:
+        self.series, self.terms, self.weather = series, terms, weather
+        self.first, self.stop, self.clock = first, stop, clock
+        self.meters = [channel for term in terms for channel in term]
+        self.channels = [*self.meters, *(channel for one in weather for channel in one.channels())]
+        self._salt = repr((tuple(clock), [one.failure for one in weather])).encode()
+
+    def run(self, groups: Collection[Group] | None, known: Mapping[str, int]) -> Iterator[Found]:
+        batch: dict[Group, int] = {}
+        held = 0
+        for group in self._groups(groups):
+            pieces = b"".join([self._salt, *(channel.digest(group) for channel in self.channels)])
+            digest = int.from_bytes(blake2b(pieces, digest_size=8).digest(), signed=True)
+            if known.get(series_id(self.series.name, group)) == digest:
+                self._release(group)
+                continue
+            batch[group] = digest
+            held += len(self.meters[0].readings(group).times_s)
+            if len(batch) == GROUPS_PER_QUERY or held > _READINGS_PER_BATCH:
+                yield from self._finish(batch)
+                batch, held = {}, 0
+        yield from self._finish(batch)
+
+    def _groups(self, groups: Collection[Group] | None) -> Iterator[Group]:
+        """Only the first meter streams. The others are held whole, since a group needs them all."""
+        elsewhere: set[Group] = set()
+        for channel in self.channels[1:]:
+            found = set(channel.load(groups))
+            if channel in self.meters:
+                elsewhere |= found
+        for group in self.meters[0].load(groups):
+            elsewhere.discard(group)
+            yield group
+        yield from sorted(elsewhere)
+
+    def _release(self, group: Group) -> None:
+        for channel in self.meters:
+            channel.release(group)
+
+    def _finish(self, batch: dict[Group, int]) -> Iterator[Found]:
+        starts = {group: self._start(group) for group in batch}
+        while self.first is not None and sum(one.deepen(starts.items(), self.first) for one in self.channels):
+            starts = {group: self._start(group) for group in batch}
+        for group, digest in batch.items():
+            yield self._found(group, starts[group], digest)
+            self._release(group)
+
+    def _start(self, group: Group) -> int:
+        held = [(one.readings(group).times_s, one.feed.calendar) for one in self.meters]
+        if self.first is not None:
+            return min(context.first_affected(times_s, calendar, self.first) for times_s, calendar in held)
+        # One period more, for a value that is stamped at its end.
+        oldest = min(calendar.index_at(int(times_s[0])) for times_s, calendar in held if len(times_s))
+        return min(oldest - 1, self.stop)
+
+    def _found(self, group: Group, start: int, digest: int) -> Found:
+        sums, problem, retained_from = [], None, start
+        for number, term in enumerate(self.terms, 1):
+            sources = [channel.periods(group, start, self.stop, self.clock) for channel in term]
+            sums.append(reduce(combine.fill_in, sources))
+            retained_from = max(retained_from, self._retained_from(term[0], group, sources[0]))
+            problem = problem or self._problem(number, group, sums[-1])
+        periods = reduce(combine.add, sums)
+        if retained_from > start:
+            periods = periods.since(min(_first_value(periods), retained_from))
+        ahead = self.stop + 1 + self.series.horizon
+        columns = [one.column(group, periods.start, self.stop, ahead, self.clock) for one in self.weather]
+        covariates = np.column_stack([values for values, _ in columns]) if columns else np.empty((0, 0))
+        return Found(
+            series_id(self.series.name, group),
+            {tag: value for tag, value in zip(self.series.group_by, group, strict=True) if value},
+            Window(self.series.period, periods.start, periods.values, covariates),
+            digest,
+            problem,
+            periods.flags,
+            periods.delays,
+            tuple(note for _, note in columns if note),
+            retained_from,
+        )
+
+    def _retained_from(self, channel: Channel, group: Group, periods: Periods) -> int:
+        times_s = channel.readings(group).times_s
+        if len(times_s) and times_s[0] < edges_s(channel.feed.calendar, periods.start, periods.start)[0]:
+            return periods.start
+        return _first_value(periods)
+
+    def _problem(self, number: int, group: Group, periods: Periods) -> str | None:
+        term = self.terms[number - 1]
+        problem = diagnose(term[0].feed, term[0].readings(group), periods)
+        if "" in group and problem is None:
+            tag = self.series.group_by[group.index("")]
+            problem = f"These readings have no tag {tag!r}. Check `group_by`, or leave them out with `where`."
+        if len(self.terms) == 1:
+            return problem
+        if not any(len(channel.readings(group).times_s) for channel in term):
+            problem = "It has no recent readings, and a sum needs all its parts. `nilometer check` says more."
+        return problem and f"Part {number}: {problem}"
+
+
+def _first_value(periods: Periods) -> int:
+    present = np.flatnonzero(~np.isnan(periods.values))
+    return periods.start + int(present[0] if len(present) else len(periods.values))

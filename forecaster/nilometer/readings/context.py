@@ -1,0 +1,31 @@
+"""How far back a short read must reach to give the same values as a long one."""
+
+from nilometer.arrays import IntArray
+from nilometer.periods import Calendar
+from nilometer.readings.edges import edges_s
+from nilometer.readings.habit import FEWEST_READINGS
+from nilometer.readings.metering import DAY_S, REACH_S, WEEK_S, Metering
+
+_MARGIN_READINGS = 3  # A glitch is told by its neighbours, and so on.
+
+
+def lookbacks_s(metering: Metering) -> list[int]:
+    """How far before the first period to read: the first suits most meters, the others are for sparse ones."""
+    usual = int(max(WEEK_S, metering.longest_gap_s or 0)) + 3 * DAY_S
+    return [usual, *(deeper for deeper in (45 * DAY_S, REACH_S) if deeper > usual)]
+
+
+def first_affected(times_s: IntArray, calendar: Calendar, first: int) -> int:
+    """`first`, or an earlier period if a reading since then ended a long silence and so fills it in."""
+    after = int(times_s.searchsorted(edges_s(calendar, first, first)[0]))
+    if 0 < after < len(times_s) and times_s[after] - times_s[after - 1] > 1.5 * DAY_S:
+        return calendar.index_at(int(times_s[after - 1]))
+    return first
+
+
+def has_context(times_s: IntArray, from_s: int, calendar: Calendar, first: int) -> bool:
+    """Whether readings fetched from `from_s` on are enough for the periods from `first` on."""
+    before = int(times_s.searchsorted(edges_s(calendar, first, first)[0]))
+    return before >= FEWEST_READINGS + _MARGIN_READINGS and bool(
+        times_s[before - 1] - WEEK_S - DAY_S >= from_s
+    )

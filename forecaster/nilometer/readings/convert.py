@@ -1,0 +1,130 @@
+"""Readings at any spacing become local days or calendar months."""
+
+import numpy as np
+
+from nilometer.arrays import BoolArray, FloatArray, IntArray
+from nilometer.periods import Calendar
+from nilometer.readings import dated, habit
+from nilometer.readings.differences import differences
+from nilometer.readings.edges import dates_covered, days_at, days_of, edges_s, first_days_of
+from nilometer.readings.flags import Flag
+from nilometer.readings.metering import DAY_S, HOUR_S, Clock, Metering, Periods, Readings
+from nilometer.readings.subdaily import Subdaily
+from nilometer.readings.tidy import Tidy, tidy
+
+
+def into_periods(
+    readings: Readings, metering: Metering, calendar: Calendar, first: int, stop: int, clock: Clock
+) -> Periods:
+    """Periods `first` to `stop - 1`. Any that its readings do not cover well enough is NaN.
+
+    The readings must reach back as far as `nilometer.readings.context` asks, or to their very beginning.
+    """
+    if len(readings.times_s) == 0 or stop <= first:
+        return Periods.empty(first, stop)
+    clean = tidy(readings)
+    if metering.kind in ("counter", "level"):
+        return differences(clean, metering, calendar, first, stop, clock)
+    dates = dates_covered(clean.times_s, calendar, metering)
+    if len(dates) == 1 and metering.kind and metering.reports != "on_change":
+        # With no spacing to go by, only a stamp that names a date marks a whole period's value.
+        instant_s = int(clean.times_s[0])
+        if (
+            instant_s % DAY_S
+            and days_of(calendar).start_s(int(dates[0]) + metering.stamped_at_end) != instant_s
+        ):
+            return Periods.empty(first, stop)
+    if calendar.period == "day":
+        return _days(clean, dates, metering, calendar, first, stop, clock)[0]
+    return _months(clean, dates, metering, calendar, first, stop, clock)
+
+
+def _days(
+    readings: Tidy, dates: IntArray, metering: Metering, days: Calendar, first: int, stop: int, clock: Clock
+) -> tuple[Periods, BoolArray | None]:
+    """The days, and which of them were built from several readings."""
+    times_s = readings.times_s
+    daily = dated.daily_steps(times_s, dates)
+    on_change = metering.reports == "on_change"
+    if metering.kind is None or (not on_change and daily.all()):
+        return dated.place(readings, dates, first, stop), None
+
+    edges = edges_s(days, first, stop)
+    lows, highs = habit.stretches(times_s, edges)
+    periods, built = Periods.empty(first, stop), np.ones(stop - first, np.bool_)
+    if not on_change and daily.any():
+        daily_before = np.concatenate(([0], np.cumsum(daily)))
+        built = daily_before[highs] - daily_before[lows] <= habit.MAJORITY * (highs - lows)
+        # The last reading of a day on which a faster meter starts up is not that day's value.
+        crowded = np.append((np.diff(times_s) <= 6 * HOUR_S) & (np.diff(dates) != 0), False)
+        periods = dated.place(
+            readings._replace(values=np.where(crowded, np.nan, readings.values)), dates, first, stop
+        )
+        periods.flags[built] = 0
+
+    subdaily, bounds = Subdaily(readings, metering, clock), edges.tolist()
+    for row in range(stop - first):
+        value, flags = subdaily.even_day(bounds[row], bounds[row + 1]), 0
+        if value is None:
+            if not built[row]:
+                continue
+            value, flags = subdaily.uneven_day(bounds[row], bounds[row + 1], int(lows[row]), int(highs[row]))
+        periods.values[row], periods.flags[row], built[row] = value, flags, True
+    if len(flagged := np.flatnonzero(readings.flags)):
+        stamped = days_at(subdaily.slots_s[flagged], days)
+        periods.mark(stamped, readings.flags[flagged] * built[np.clip(stamped - first, 0, len(built) - 1)])
+    return periods, built
+
+
+def _months(
+    readings: Tidy, dates: IntArray, metering: Metering, months: Calendar, first: int, stop: int, clock: Clock
+) -> Periods:
+    labels = dated.months_covered(dates, metering)
+    monthly = dated.monthly_readings(readings.times_s) & (metering.reports != "on_change")
+    if metering.kind is None or monthly.all() or (len(labels) == 1 and metering.reports != "on_change"):
+        return dated.place(readings, labels, first, stop)
+
+    firsts = first_days_of(np.arange(first, stop + 1))
+    low, high = int(firsts[0]), int(firsts[-1])
+    days, built = _days(readings, dates, metering, days_of(months), low, high, clock)
+    lengths = np.diff(edges_s(days_of(months), low, high))
+    weights = np.full(len(lengths), DAY_S) if built is None else np.where(built, lengths, DAY_S)
+    periods = Periods.empty(first, stop)
+    ends_s = edges_s(months, first, stop)[1:]
+    for row in range(stop - first):
+        inside = slice(firsts[row] - low, firsts[row + 1] - low)
+        values = days.values[inside]
+        oldest = dates[0] >= firsts[row] and np.isnan(values[0])
+        waiting = (
+            ends_s[row] >= clock.settled_until_s
+            and readings.times_s[-1] < ends_s[row]
+            and np.isnan(values[-1])
+        )
+        value, flags = _month(values, weights[inside], metering, unfinished=bool(oldest or waiting))
+        inherited = np.bitwise_or.reduce(days.flags[inside]) & ~np.uint16(Flag.PARTIAL)
+        periods.values[row], periods.flags[row] = value, flags | int(inherited)
+
+    if monthly.any():
+        alone = monthly & ~np.isin(labels, labels[~monthly])
+        whole = dated.place(readings.take(alone), labels[alone], first, stop)
+        rows = np.isin(np.arange(first, stop), labels[alone])
+        periods.values[rows], periods.flags[rows] = whole.values[rows], whole.flags[rows]
+    return periods
+
+
+def _month(days: FloatArray, weights: IntArray, metering: Metering, *, unfinished: bool) -> tuple[float, int]:
+    present = np.flatnonzero(~np.isnan(days))
+    if len(present) == 0:
+        return np.nan, 0
+    longest_gap_s = (np.diff(present, prepend=-1, append=len(days)).max() - 1) * DAY_S
+    coverage = len(present) / len(days)
+    if unfinished or coverage < metering.min_coverage or longest_gap_s > metering.gap_limit_s("month"):
+        return np.nan, Flag.PARTIAL
+    known = days[present]
+    if metering.kind == "total":
+        value = known.sum() / coverage
+    elif metering.kind == "rate":
+        value = known[0] + np.average(known - known[0], weights=weights[present])
+    else:
+        value = known.max() if metering.kind == "max" else known.min()
+    return float(value), Flag.ESTIMATED if coverage < 1 else 0

@@ -1,0 +1,51 @@
+"""Readings that each stand for a whole day or month, and pass through unchanged."""
+
+import numpy as np
+
+from nilometer.arrays import BoolArray, IntArray
+from nilometer.readings.edges import months_of
+from nilometer.readings.habit import FEWEST_READINGS
+from nilometer.readings.metering import DAY_S, HOUR_S, Metering, Periods
+from nilometer.readings.tidy import Tidy, merge_repeats
+
+DAILY_STEP_S = 13 * HOUR_S
+MONTHLY_STEP_S = 20 * DAY_S
+
+_DRIFT_S = 75 * 60  # A clock change, and a little more.
+
+
+def daily_steps(times_s: IntArray, dates: IntArray) -> BoolArray:
+    """Which intervals look like those of daily values: to the next date, or whole days long."""
+    steps = times_s[1:] - times_s[:-1]
+    next_date = dates[1:] - dates[:-1] == 1
+    return (steps >= DAILY_STEP_S) & (next_date | ((steps + _DRIFT_S) % DAY_S <= 2 * _DRIFT_S))
+
+
+def monthly_readings(times_s: IntArray) -> BoolArray:
+    """Which readings are a month's value: most intervals around them are weeks long, and the next is not
+    that of a daily meter starting up."""
+    steps = np.diff(times_s)
+    long_before = np.concatenate(([0], np.cumsum(steps >= MONTHLY_STEP_S)))
+    index = np.arange(len(times_s))
+    lows, highs = np.maximum(index - FEWEST_READINGS, 0), np.minimum(index + 1, len(steps))
+    monthly: BoolArray = 2 * (long_before[highs] - long_before[lows]) > highs - lows
+    monthly[:-1] &= steps >= 2 * DAY_S
+    return monthly
+
+
+def months_covered(dates: IntArray, metering: Metering) -> IntArray:
+    # A month's closing stamp may be its last day, or a read some days into the next.
+    return months_of(dates - 15 if metering.stamped_at_end else dates)
+
+
+def place(readings: Tidy, periods: IntArray, first: int, stop: int) -> Periods:
+    """Put each reading into the period that it names. Two in one period are a repeat or a conflict."""
+    placed = Periods.empty(first, stop)
+    keyed = Tidy(periods, readings.values, readings.flags)
+    if not (periods[1:] > periods[:-1]).all():
+        keyed = merge_repeats(keyed.take(np.argsort(periods, kind="stable")))
+    low, high = keyed.times_s.searchsorted((first, stop))
+    rows = keyed.times_s[low:high] - first
+    placed.values[rows] = keyed.values[low:high]
+    placed.flags[rows] = keyed.flags[low:high]
+    return placed

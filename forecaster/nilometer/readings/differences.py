@@ -1,0 +1,131 @@
+"""Periods as the change in a counter's register or a tank's level between their two ends."""
+
+import numpy as np
+
+from nilometer.arrays import BoolArray, FloatArray, IntArray
+from nilometer.periods import Calendar
+from nilometer.readings import register
+from nilometer.readings.dated import DAILY_STEP_S, MONTHLY_STEP_S
+from nilometer.readings.edges import days_at, days_of, edges_s, months_of, named_dates, periods_at
+from nilometer.readings.flags import Flag
+from nilometer.readings.habit import FEWEST_READINGS
+from nilometer.readings.metering import DAY_S, HOUR_S, WEEK_S, Clock, Metering, Periods
+from nilometer.readings.tidy import Tidy
+
+_LONGEST_SPREAD_S = 190 * DAY_S  # Half-yearly rounds.
+_SHORTEST_OUTAGE_S = 6 * HOUR_S
+_ON_TIME_S = 15 * 60
+
+
+def differences(
+    readings: Tidy, metering: Metering, calendar: Calendar, first: int, stop: int, clock: Clock
+) -> Periods:
+    periods = Periods.empty(first, stop)
+    if readings.flags.any():
+        periods.mark(periods_at(readings.times_s, calendar), readings.flags)
+        readings = readings.take(~np.isnan(readings.values))
+    if len(readings.times_s) < 2:
+        return periods
+    times_s, values = read_times(readings.times_s, calendar, metering), readings.values
+    if metering.kind == "level":
+        amounts = np.diff(values)
+    else:
+        if (odd := register.glitches(times_s, values)).any():
+            periods.mark(periods_at(times_s[odd], calendar), Flag.GLITCH)
+            times_s, values = times_s[~odd], values[~odd]
+        amounts, flags = register.rises(times_s, values, metering.rollover)
+        if flags.any():
+            periods.mark(periods_at(times_s[1:] - 1, calendar), flags)
+    if metering.reports == "on_change" and (silence := clock.began_s - int(times_s[-1])) > 0:
+        times_s = np.append(times_s, times_s[-1] + min(silence, int(metering.longest_gap_s or WEEK_S)))
+        amounts = np.append(amounts, 0.0)
+    return _share_out(periods, times_s, amounts, metering, calendar, clock)
+
+
+def read_times(times_s: IntArray, calendar: Calendar, metering: Metering) -> IntArray:
+    """When each read counts as taken. A daily or monthly one that names a date, or is within minutes of the
+    start of a day, counts at that start; a monthly one on the last of the month counts at its end."""
+    steps = np.diff(times_s)
+    if len(steps) == 0 or steps.max() < DAILY_STEP_S:
+        return times_s
+    nearest = np.minimum(np.append(steps, steps[-1]), np.append(steps[0], steps))
+    nearby = days_at(times_s + _ON_TIME_S, calendar)
+    never = np.iinfo(np.int64).min
+    on_time = np.where(days_at(times_s - _ON_TIME_S - 1, calendar) < nearby, nearby, never)
+    dates = named_dates(times_s, calendar, metering, on_time)
+    moved = (dates != never) & (nearest >= DAILY_STEP_S)
+    if not moved.any():
+        return times_s
+    dates = dates[moved]
+    if calendar.period == "month":
+        dates += (nearest[moved] >= MONTHLY_STEP_S) & (months_of(dates + 1) > months_of(dates))
+    low = int(dates.min())
+    counted = times_s.copy()
+    counted[moved] = edges_s(days_of(calendar), low, int(dates.max()))[dates - low]
+    # A read never overtakes its neighbour.
+    order = np.arange(len(counted))
+    return np.maximum.accumulate(counted - order) + order
+
+
+def _silences(
+    steps: IntArray, amounts: FloatArray, metering: Metering, calendar: Calendar
+) -> tuple[BoolArray, BoolArray]:
+    """Which intervals are too long to share out, and which were idle until the read that ends them."""
+    if metering.reports == "on_change":
+        return np.zeros(len(steps), np.bool_), np.ones(len(steps), np.bool_)
+    too_long = (steps > (metering.longest_gap_s or _LONGEST_SPREAD_S)) & (amounts != 0)
+    idle = np.zeros(len(steps), np.bool_)
+    # Manual reads are uneven by nature. Telemetry that falls silent has either failed or had nothing to say.
+    for interval in np.flatnonzero(steps[FEWEST_READINGS:] > _SHORTEST_OUTAGE_S) + FEWEST_READINGS:
+        recent = slice(interval - FEWEST_READINGS, interval)
+        usual = steps[recent].max()
+        if usual <= _SHORTEST_OUTAGE_S and steps[interval] > 6 * usual:
+            idle[interval] = metering.kind == "counter" and amounts[interval] <= 2 * amounts[recent].max()
+            too_long[interval] = not idle[interval] and steps[interval] > metering.gap_limit_s(
+                calendar.period
+            )
+    return too_long, idle
+
+
+def _share_out(
+    periods: Periods,
+    times_s: IntArray,
+    amounts: FloatArray,
+    metering: Metering,
+    calendar: Calendar,
+    clock: Clock,
+) -> Periods:
+    """Cut the intervals at the periods' edges and add up the pieces."""
+    count = len(periods.values)
+    edges = edges_s(calendar, periods.start, periods.start + count)
+    steps = np.diff(times_s)
+    too_long, idle = _silences(steps, amounts, metering, calendar)
+    cuts = np.concatenate((times_s, edges))
+    cuts = np.sort(
+        cuts[(cuts >= max(edges[0], times_s[0])) & (cuts <= min(edges[-1], times_s[-1]))], kind="stable"
+    )
+    lengths = np.diff(cuts)
+    opens, lengths = cuts[:-1][lengths > 0], lengths[lengths > 0]
+    interval, row = times_s.searchsorted(opens, "right") - 1, edges.searchsorted(opens, "right") - 1
+    shares = np.where(idle[interval], opens + lengths == times_s[interval + 1], lengths / steps[interval])
+    pieces = amounts[interval] * shares
+    cut = lengths < steps[interval]
+    known = ~np.isnan(pieces) & ~(too_long[interval] & cut)
+
+    whole = np.diff(edges)
+    covered = np.bincount(row[known], lengths[known], count)
+    complete = (covered >= metering.min_coverage * whole - 1e-6) & (edges[:-1] >= times_s[0] - _ON_TIME_S)
+    complete &= whole - covered <= metering.gap_limit_s(calendar.period)
+    complete &= (edges[1:] <= times_s[-1]) | (edges[1:] < clock.settled_until_s)
+    totals = np.bincount(row[known], pieces[known], count)
+    periods.values[complete] = totals[complete] * (whole[complete] / covered[complete])
+    periods.flags[complete & (covered < whole)] |= np.uint16(Flag.ESTIMATED)
+    periods.flags[~complete & (covered > 0)] |= np.uint16(Flag.PARTIAL)
+    spread = known & cut & ~idle[interval] & (steps[interval] > 1.5 * whole[row])
+    periods.flags[row[spread]] |= np.uint16(Flag.SPREAD)
+
+    if metering.reports == "on_change":
+        return periods
+    closing_s = times_s[np.minimum(times_s.searchsorted(edges[1:]), len(times_s) - 1)]
+    delays = np.maximum(edges.searchsorted(closing_s, "right") - np.arange(2, count + 2), 0) * complete
+    return periods._replace(delays=delays) if delays.any() else periods

@@ -1,0 +1,114 @@
+"""What goes into the conversion of readings to periods, and what comes out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from nilometer.arrays import FloatArray, IntArray
+from nilometer.periods import Calendar, Period
+from nilometer.readings.flags import FlagArray
+
+HOUR_S = 3600
+DAY_S = 24 * HOUR_S
+WEEK_S = 7 * DAY_S
+
+REACH_S = 400 * DAY_S
+"""No reading older than this bears on a period."""
+
+Kind = Literal["total", "rate", "counter", "level", "max", "min"]
+
+_LONGEST_GAP_S: dict[Period, int] = {"day": 2 * HOUR_S, "month": 3 * DAY_S}
+
+
+@dataclass(frozen=True, slots=True)
+class Metering:
+    """What kind of readings a meter gives.
+
+    Without a `kind`, only one value per period can be understood. `utc_dates` says that a lone reading at
+    UTC midnight names a date, which is untrue of stamps that were written as local clock times.
+    """
+
+    kind: Kind | None = None
+    stamped_at_end: bool = False
+    reports: Literal["auto", "regularly", "on_change"] = "auto"
+    longest_gap_s: float | None = None
+    min_coverage: float = 0.8
+    rollover: float | None = None
+    utc_dates: bool = True
+
+    def gap_limit_s(self, period: Period) -> float:
+        """The longest stretch without readings that a period may hold."""
+        return self.longest_gap_s or _LONGEST_GAP_S[period]
+
+
+class Readings(NamedTuple):
+    """Oldest first. NaN is a reading without a usable value.
+
+    `senders` numbers the tag set that each came under; None means that all are from number 0.
+    """
+
+    times_s: IntArray
+    values: FloatArray
+    senders: IntArray | None = None
+
+    @classmethod
+    def joined(cls, pieces: Sequence["Readings"]) -> "Readings":
+        """Consecutive pieces as one. Those without senders are from sender 0."""
+        if len(pieces) == 1:
+            return pieces[0]
+        times_s = np.concatenate([np.empty(0, np.int64), *(piece.times_s for piece in pieces)])
+        values = np.concatenate([np.empty(0), *(piece.values for piece in pieces)])
+        if all(piece.senders is None for piece in pieces):
+            return cls(times_s, values)
+        senders = [np.zeros_like(times) if known is None else known for times, _, known in pieces]
+        return cls(times_s, values, np.concatenate(senders))
+
+    def between(self, from_s: int | None, to_s: int | None) -> "Readings":
+        low = 0 if from_s is None else self.times_s.searchsorted(from_s)
+        high = None if to_s is None else self.times_s.searchsorted(to_s)
+        senders = None if self.senders is None else self.senders[low:high]
+        return Readings(self.times_s[low:high], self.values[low:high], senders)
+
+
+class Clock(NamedTuple):
+    """All that values take from the present. It moves twice a period, so a poll in between can be skipped."""
+
+    began_s: int
+    """When the period in progress began."""
+    settled_until_s: int
+    """A period that ended before this instant no longer waits for its last readings."""
+
+    @classmethod
+    def at(cls, calendar: Calendar, now_s: int, settle_s: float = 2 * HOUR_S) -> "Clock":
+        began_s, settled_s = (calendar.start_s(calendar.index_at(now_s - ago)) for ago in (0, settle_s))
+        return cls(began_s, settled_s + 1)
+
+
+class Periods(NamedTuple):
+    """Consecutive periods from `start` on. NaN is a gap.
+
+    Period p's value was first known while period `p + 1 + delays[p]` was in progress. None means no delays.
+    """
+
+    start: int
+    values: FloatArray
+    flags: FlagArray
+    delays: IntArray | None = None
+
+    @classmethod
+    def empty(cls, start: int, stop: int) -> "Periods":
+        count = max(stop - start, 0)
+        return cls(start, np.full(count, np.nan), np.zeros(count, np.uint16))
+
+    def since(self, start: int) -> "Periods":
+        skip = start - self.start
+        delays = None if self.delays is None else self.delays[skip:]
+        return Periods(start, self.values[skip:], self.flags[skip:], delays)
+
+    def mark(self, periods: IntArray, flags: FlagArray | int) -> None:
+        """Add flags to the numbered periods, as far as they are here."""
+        inside = (periods >= self.start) & (periods < self.start + len(self.values))
+        chosen = np.uint16(flags) if isinstance(flags, int) else flags[inside]
+        np.bitwise_or.at(self.flags, periods[inside] - self.start, chosen)

@@ -1,0 +1,77 @@
+"""One reading per instant: sentinels, repeats and meters that were meant to be kept apart."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nilometer.arrays import BoolArray, FloatArray, IntArray
+from nilometer.readings.flags import Flag, FlagArray
+from nilometer.readings.metering import HOUR_S, Readings
+from nilometer.screening import is_sentinel
+
+_INTERLEAVED_WITHIN_S = 36 * HOUR_S
+
+
+class Tidy(NamedTuple):
+    """Readings at strictly rising times, with the flags that each brings to its period."""
+
+    times_s: IntArray
+    values: FloatArray
+    flags: FlagArray
+
+    def take(self, chosen: BoolArray | IntArray) -> "Tidy":
+        return Tidy(self.times_s[chosen], self.values[chosen], self.flags[chosen])
+
+
+def tidy(readings: Readings) -> Tidy:
+    times_s, values, senders = readings
+    values = np.where(is_sentinel(values), np.nan, values)
+    flags = np.isnan(values) * np.uint16(Flag.NO_VALUE)
+    if senders is None or (senders == senders[0]).all():
+        return merge_repeats(Tidy(times_s, values, flags))
+    firsts = _firsts(times_s)
+    merged = merge_repeats(Tidy(times_s, values, flags))
+    lowest = np.minimum.reduceat(senders, firsts)
+    shared = lowest != np.maximum.reduceat(senders, firsts)
+    merged.flags[shared] |= np.uint16(Flag.OVERLAP)
+    mixed = _interleaved(merged.times_s, lowest, shared & np.isnan(merged.values))
+    merged.values[mixed] = np.nan
+    merged.flags[mixed] |= np.uint16(Flag.OVERLAP)
+    return merged
+
+
+def merge_repeats(readings: Tidy) -> Tidy:
+    """Readings that share a time count once if they agree, and not at all if they differ."""
+    times_s, values, flags = readings
+    if (times_s[1:] != times_s[:-1]).all():
+        return readings
+    firsts = _firsts(times_s)
+    lowest, highest = np.fmin.reduceat(values, firsts), np.fmax.reduceat(values, firsts)
+    differ = lowest < highest
+    flags = np.bitwise_or.reduceat(flags, firsts)
+    flags[differ] |= np.uint16(Flag.CONFLICT)
+    flags[~differ & (np.diff(firsts, append=len(values)) > 1)] |= np.uint16(Flag.DUPLICATE)
+    return Tidy(times_s[firsts], np.where(differ, np.nan, lowest), flags)
+
+
+def _firsts(times_s: IntArray) -> IntArray:
+    return np.flatnonzero(np.diff(times_s, prepend=times_s[0] - 1))
+
+
+def _interleaved(times_s: IntArray, senders: IntArray, clashes: BoolArray) -> BoolArray:
+    """The stretches in which tag sets report side by side, whether or not to the same second.
+
+    A tag that changed hands over once. A second meter keeps intruding: its readings come singly, between
+    another's, and without taking the place of one of them.
+    """
+    switched = senders[1:] != senders[:-1]
+    intrudes = np.zeros(len(times_s), np.bool_)
+    intrudes[1:-1] = switched[:-1] & switched[1:]
+    across, before = times_s[3:] - times_s[1:-2], times_s[1:-2] - times_s[:-3]
+    intrudes[2:-1] &= switched[:-2] | (across < 1.5 * before)
+    intruders = np.flatnonzero(intrudes | clashes)
+    close = times_s[intruders[2:]] - times_s[intruders[:-2]] <= _INTERLEAVED_WITHIN_S
+    depth = np.zeros(len(times_s) + 1, np.int64)
+    depth[intruders[:-2][close]] += 1
+    depth[intruders[2:][close] + 1] -= 1
+    return depth.cumsum()[:-1] > 0

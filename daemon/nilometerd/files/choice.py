@@ -106,7 +106,7 @@ def require_one_series(
             keys.append((len(distinct), index, [texts[code] for code in distinct]))
     at = int(clashes.argmax())
     lines = " and ".join(str(grid.first_line + row) for row in sorted(rows[at : at + 2]))
-    if keys and (50 * count > len(rows) or len(keys[0][2]) > 1) and 200 * count > len(rows):
+    if keys and 200 * count > len(rows):
         _, index, texts = min(keys)
         name = grid[index].name
         raise DataError(

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from nilometer.arrays import BoolArray, FloatArray, IntArray
 from nilometer.errors import DataError
 from nilometerd.files.cells import Column, Group
+from nilometerd.files.numbers import rough_numbers, spellings
 from nilometerd.files.stamps import Clock, Stamp, stamp_of
 from nilometerd.files.table import DateOrder
 
@@ -48,12 +49,16 @@ def day_numbers(year: IntArray, month: IntArray | int, day: IntArray | int) -> t
     return days, exists & (month >= 1) & (month <= 12) & (day >= 1)
 
 
+def _is_sorted(numbers: IntArray) -> bool:
+    steps = np.diff(numbers)
+    return bool((steps >= 0).all() or (steps <= 0).all())
+
+
 def with_century(years: IntArray) -> IntArray:
     """Two-digit years in file order, placed so that the newest is next year at the latest."""
     latest = date.today().year + 1
     running = np.unwrap(years, period=100)
-    steps = np.diff(running)
-    if (steps >= 0).all() or (steps <= 0).all():
+    if _is_sorted(running):
         placed: IntArray = running + (latest - running.max()) // 100 * 100
         return placed
     return latest - (latest - years) % 100
@@ -121,6 +126,8 @@ def _settle_order(
                 f"{column.cite(int(rows[0]))}, which seems to lack the year. Save the dates with it."
             )
     fits = steady or fits
+    if len(rows) > 12:
+        fits = {order: days for order, days in fits.items() if _is_sorted(days)} or fits
     if "dmy" in fits and all(stamp.dotted for stamp in open_stamps):
         return rows, fits["dmy"]  # Those who write dates with dots put the day first.
     (one, days), *others = fits.items()
@@ -199,7 +206,17 @@ def read_stamps(column: Column, order: DateOrder | None) -> Moments:
         rows, days = _settle_order(column, loose, order)
         moments.days[rows] = days
     add_clock(moments, column)
+    if moments.found.any() and any(spellings(group.shape) for group in column.groups):
+        _add_serials(moments, rough_numbers(column))
     return moments
+
+
+def _add_serials(moments: Moments, numbers: FloatArray) -> None:
+    """Take in the cells that lost their date format in a spreadsheet and show its count of days."""
+    known = moments.days[moments.found] + _SERIAL_OF_1970
+    lost = ~moments.found & (numbers > max(known.min() - 366, LAST_YEAR)) & (numbers < known.max() + 366)
+    if serials := read_counts(numbers[lost]):
+        moments.found[lost], moments.days[lost], moments.seconds[lost] = True, serials.days, serials.seconds
 
 
 def read_counts(numbers: FloatArray) -> Moments | None:

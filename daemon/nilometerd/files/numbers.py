@@ -74,6 +74,10 @@ def _values(group: Group, spelling: Spelling) -> FloatArray:
     return -values if spelling.negative else values
 
 
+def _any_spelling(group: Group) -> Spelling:
+    return next(iter(spellings(group.shape).values()))
+
+
 def _is_open(group: Group) -> bool:
     """Whether the cells read both ways, like 1,234."""
     return len(set(spellings(group.shape).values())) == 2
@@ -97,12 +101,7 @@ def _settle(
     ways = spellings(first.shape)
     as_fraction, as_thousands = sorted(ways, key=lambda mark: -ways[mark].decimals)
     if not shown:
-        bare = [
-            g
-            for g in groups
-            if not _is_open(g) and not spellings(g.shape).get("point", ways[as_fraction]).suffix
-        ]
-        hundreds = [_values(g, next(iter(spellings(g.shape).values()))) for g in bare]
+        hundreds = [_values(group, _any_spelling(group)) for group in groups if not _is_open(group)]
         # 987 beside 1,002 is a neighbour, not a thousand times as much.
         least = np.abs(_values(first, ways[as_fraction])).min()
         if hundreds and np.median(np.abs(np.concatenate(hundreds))) >= 100 * least:
@@ -129,15 +128,15 @@ def read_numbers(
     groups = [group for group in column.groups if spellings(group.shape)]
     suffixes: Counter[bytes] = Counter()
     for group in groups:
-        suffixes[next(iter(spellings(group.shape).values())).suffix] += len(group.cells)
+        suffixes[_any_spelling(group).suffix] += len(group.cells)
     # A unit is harmless only while it is the same throughout.
     unit = max(suffixes, key=suffixes.__getitem__, default=b"")
-    groups = [g for g in groups if next(iter(spellings(g.shape).values())).suffix == unit]
+    groups = [g for g in groups if _any_spelling(g).suffix == unit]
     settled = mark or _settle(column, groups, usual, set(beside))
     values = np.full(column.size, np.nan)
     for group in groups:
         ways = spellings(group.shape)
-        spelling = ways.get(settled) or next(iter(ways.values()))
+        spelling = ways.get(settled) or _any_spelling(group)
         if mark and mark not in ways and not spelling.exponent:
             cell = column.cite(int(group.numbered()[0]))
             raise DataError(f"{cell}, which is no number with --decimal {mark}. Change or drop that option.")

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from nilometer.errors import DataError
 from nilometerd.files.cells import shape_of
@@ -26,10 +26,11 @@ _SAMPLE_LINES = (200, 5000)
 _HEADING_ROWS = 4
 _LONGEST_ASIDE = 12
 _TIME_WORDS = TIME.union(*PARTS.values())
+_UNIT = re.compile(r"\d+[a-z]|[(\[].*|[ymdjt]+[-/.][ymdjt]+.*|TS", re.IGNORECASE)
 
 
 class NoTableError(DataError):
-    """A text or sheet that holds no timed readings at all."""
+    """A text or sheet that does not hold the readings asked for, though another sheet may."""
 
 
 class Kind(Enum):
@@ -79,7 +80,11 @@ class Outline:
 
     def kind(self, index: int) -> Kind:
         """What most of a column's first cells are."""
-        kinds = Counter(kind_of(cell) for cell in self.sample[index] if cell)
+        cells = self.sample[index]
+        # Databases put a time of day on the day before their calendar begins.
+        if all(re.search(r"(1899.12.3[01]|30.12.1899|12.30.1899)[ T]", cell) for cell in cells):
+            return Kind.CLOCK
+        kinds = Counter(kind_of(cell) for cell in cells if cell)
         return max(kinds, key=kinds.__getitem__, default=Kind.EMPTY)
 
     def words(self, index: int) -> list[str]:
@@ -103,7 +108,7 @@ class Outline:
         found = self.matches(name)
         if not found:
             known = ", ".join(map(repr, self.names[:40]))
-            raise DataError(f"it has no column {name!r}. Give {option} one of {known}.")
+            raise NoTableError(f"it has no column {name!r}. Give {option} one of {known}.")
         if len(found) > 1:
             positions = " and ".join(str(index + 1) for index in found)
             raise DataError(
@@ -127,42 +132,45 @@ def _records(rows: list[Row], kinds: tuple[Kind, ...]) -> list[bool]:
 
 
 def _find_records(rows: list[Row]) -> list[bool]:
-    dated, counted = _records(rows, (Kind.DATE,)), _records(rows, (Kind.NUMBER, Kind.MONTH_NAME))
-    # A date may stand on each day's first row only, so even a few dates decide, if they are among the numbers.
-    inside = sum(d and c for d, c in zip(dated, counted, strict=True))
-    return (
-        dated
-        if 2 * sum(dated) >= sum(counted)
-        or (inside > 1 and not any(dated[: counted.index(True)][-1:]))
-        and inside == sum(dated)
-        and _spread(dated)
-        else counted
-    )
+    """Which rows hold readings: those with a date or, where dates are rare, those with a year or the like."""
+    dated = _records(rows, (Kind.DATE,))
+    counted = _records(rows, (Kind.NUMBER, Kind.MONTH_NAME))
+    # A date may stand on each day's first row only.
+    timed = _records(rows, (Kind.CLOCK,))
+    if any(date and time for date, time in zip(dated, timed, strict=True)) and sum(timed) > sum(dated):
+        return timed
+    return dated if 2 * sum(dated) >= sum(counted) else counted
 
 
-def _spread(marks: list[bool]) -> bool:
-    return any(marks[len(marks) // 2 :])
-
-
-def _build(row: Row) -> list[bytes]:
-    return [re.sub(rb"0+", b"0", shape_of(cell)) for cell in row.cells if kind_of(cell) == Kind.DATE] + [
-        bytes(len(row.cells))
+def _form(row: Row) -> tuple[int, list[bytes]]:
+    """What the rows of one table have in common: their width and the spelling of their dates."""
+    dates = [
+        re.sub(rb"0+|[a-zA-Z]+", b"0", shape_of(cell)) for cell in row.cells if kind_of(cell) == Kind.DATE
     ]
+    return len(row.cells), dates
+
+
+def _names_time(cells: list[str]) -> bool:
+    """Whether a row has a heading such as `Date`. A unit such as `yyyy-mm-dd` is none."""
+    return any(_TIME_WORDS.intersection(words_of(cell)[:2]) for cell in cells if not _UNIT.fullmatch(cell))
 
 
 def _first_record(rows: list[Row], records: list[bool]) -> int:
     """Where the readings begin. A short list of dates or numbers among the details above is passed over."""
     runs = [list(run) for is_record, run in groupby(range(len(rows)), records.__getitem__) if is_record]
     longest = max(runs, key=len)
-    for run, following in zip(runs, runs[1:], strict=False):
+    for run, following in pairwise(runs):
         if run is longest or len(run) > _LONGEST_ASIDE:
             return run[0]
-        between = [row for row in rows[run[-1] + 1 : following[0]] if not _is_comment(row)]
+        # What ends such a list is a row of words that is neither a comment nor a page's repeated heading.
         seen = [row.cells for row in rows[: run[0]]]
-        titles = [r for r in between if r.cells not in seen and Kind.NUMBER not in map(kind_of, r.cells)]
-        alike = _build(rows[run[-1]]) == _build(rows[longest[0]])
-        headed = any(words_of(cell) and words_of(cell)[0] in _TIME_WORDS for r in titles for cell in r.cells)
-        if not titles or (alike and not headed) or any(Kind.CLOCK in map(kind_of, r.cells) for r in titles):
+        between = [row for row in rows[run[-1] + 1 : following[0]] if not _is_comment(row)]
+        titles = [
+            r.cells for r in between if r.cells not in seen and Kind.NUMBER not in map(kind_of, r.cells[:1])
+        ]
+        alike = _form(rows[run[-1]]) == _form(rows[longest[0]])
+        headed = bool(seen) and _names_time(seen[-1]) and len(seen[-1]) >= len(rows[run[0]].cells)
+        if not titles or ((alike or (headed and len(between) == 1)) and not _names_time(titles[-1])):
             return run[0]
     return runs[-1][0]
 
@@ -177,25 +185,16 @@ def _heading_rows(above: list[Row], sample: list[list[str]], separator: str) -> 
             cells = _realign([cell for cell in cells if cell], sample)
         if _is_comment(row) and (found or sum(map(bool, cells)) != filled):
             continue
-        if len(cells) > 1 and not all(re.fullmatch(r"[-=:_+]*", cell) for cell in cells):
+        is_title = bool(cells) and not any(cells[1:])
+        if not is_title and not all(re.fullmatch(r"[-=:_+]*", cell) for cell in cells):
             found.append(cells)
 
     def merit(cells: list[str]) -> tuple[bool, bool, int]:
-        names = {cell for cell in cells if cell and not re.fullmatch(r"\d+[a-z]|[(\[].*", cell)}
-        timed = any(
-            _TIME_WORDS.intersection(words_of(cell)[:2])
-            and "yyyy" not in fold(cell)[1:]
-            and not fold(cell).startswith("yyyy-")
-            for cell in cells
-        )
-        return 2 * len(names) > filled, timed, min(len(names), filled)
+        names = {cell for cell in cells if cell and not _UNIT.fullmatch(cell)}
+        return 2 * len(names) > filled, _names_time(cells), min(len(names), filled)
 
-    if not found:
-        return []
-    best = max(found, key=merit)
-    if sum(map(bool, best)) < 2 and best[0]:
-        return []  # A title.
-    return [best, *(cells for cells in found if cells is not best)]
+    best = max(found, key=merit, default=None)
+    return [best, *(cells for cells in found if cells is not best)] if best else []
 
 
 def _realign(cells: list[str], sample: list[list[str]]) -> list[str]:

@@ -15,6 +15,8 @@ LARGEST_FILE_BYTES = 1_000_000_000
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _ENCODINGS += ["cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949"]
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+# A spreadsheet that opened a file into one column saves each line as one cell.
+_WRAPPED = re.compile(rb'(?:"(?=[^\n]*[,;\t])(?:[^"\n]|"")*+"\n){3}')
 _TYPOGRAPHY = {
     **{chr(0xFF00 + ord(plain) - 0x20): plain for plain in "0123456789+-./:"},
     **dict.fromkeys("\u00a0\u2007\u2009\u202f\u3000", " "),
@@ -40,7 +42,10 @@ def _plain(text: str) -> bytes:
     data = text.encode(errors="replace")
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return data if data.endswith(b"\n") else data + b"\n"
+    data = data if data.endswith(b"\n") else data + b"\n"
+    if _WRAPPED.match(data):
+        data = re.sub(rb'(?m)^"(.*)"$', rb"\1", data).replace(b'""', b'"')
+    return data
 
 
 def _cell_text(cell: object) -> str:
@@ -75,7 +80,7 @@ def _workbook(path: Path, sheet: str | None) -> Iterator[tuple[str, bytes]]:
                     known = ", ".join(map(repr, book.sheet_names))
                     raise DataError(f"it has no sheet {sheet!r}. Give --sheet one of {known}.")
             for name in names:
-                rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
                 yield name, _plain("\n".join("\t".join(map(_cell_text, row)) for row in rows))
     except (CalamineError, zipfile.BadZipFile) as error:
         raise DataError(

@@ -103,10 +103,9 @@ def stamp_of(shape: bytes) -> Stamp | None:
             return None
     if fields and not months and len(fields[0]) in _COMPACT:
         fields[:1] = _split(fields[0], _COMPACT[len(fields[0])])
-    # "mar." in front of a whole date is a Tuesday.
-    month = months[-1] if months and (len(months) > 1 or len(fields) != 3 or not clock) else 0
-    if len(months) == 1 and len(fields) == 3 and month_of(fold(rest.split()[0].decode(errors="replace"))):
-        month = 0
+    if len(months) == 1 and len(fields) == 3 and fields[0].start >= 3 and rest.strip()[:3].lower() == b"mar":
+        months = []  # In front of a whole date, "mar." is a Tuesday.
+    month = months[-1] if months else 0
     dated = 2 if month else 3
     if len(fields) > dated and clock is None:
         fields, tail = fields[:dated], fields[dated:]

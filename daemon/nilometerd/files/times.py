@@ -27,8 +27,9 @@ from nilometerd.files.table import DateOrder
 from nilometerd.files.words import ENDS, PARTS, TIME, month_of
 
 Roles = dict[str, int]
-"""The column for each of "date", "number" (a date in bare digits), "clock" and the keys of `PARTS`."""
+"""The column for each of "date", "number" (a date in bare digits), "clock" and the keys of `_RANGES`."""
 
+_EARLIEST_UNNAMED_DAY = -15_700
 _RANGES = {
     "year": (FIRST_YEAR, LAST_YEAR),
     "month": (1, 12),
@@ -36,6 +37,7 @@ _RANGES = {
     "day of year": (1, 366),
     "hour": (0, 24),
     "minute": (0, 59),
+    "time of day": (0, 2400),
 }
 
 
@@ -69,6 +71,11 @@ def _part_headed(outline: Outline, index: int) -> str | None:
             return part
         if named and part == "year" and all(re.fullmatch(r"\d\d|", cell) for cell in outline.sample[index]):
             return part
+    if words in (["time"], ["zeit"], ["uhrzeit"], ["hhmm"]) or PARTS["hour"].intersection(words[:1]):
+        if _fits(outline, index, "hour"):
+            return "hour"
+        if _fits(outline, index, "time of day") and all(n % 100 < 60 for n in _integers(outline, index)):
+            return "time of day"
     return None
 
 
@@ -95,7 +102,7 @@ def _is_bare_date(outline: Outline, index: int, named: bool) -> bool:
             even = np.mean(np.abs(steps / (np.median(steps) or 1) - 1) < 0.12) > 0.8
             ordered = max(np.mean(steps > 0), np.mean(steps < 0)) > 0.8
             # A row counter steps as evenly as serial days do, but starts far too low for a date since 1927.
-            dated = moments.offsets_s is not None or min(_integers(outline, index), default=10_000) >= 10_000
+            dated = moments.days[moments.found].min() > _EARLIEST_UNNAMED_DAY
             return bool(named or (even and ordered and dated))
     return False
 
@@ -128,41 +135,48 @@ def _unheaded_parts(outline: Outline, columns: list[int], roles: Roles, named: b
             roles[part] = later[0]
 
 
+def _bare_date_column(outline: Outline, columns: list[int], named: bool) -> int | None:
+    """The column of numbers that are dates, by their even steps or at least by their heading."""
+    words = TIME | PARTS["month"] | PARTS["day"]
+    headed = [i for i in columns if named or words.intersection(outline.words(i)[:1] + outline.words(i)[-1:])]
+    even = [index for index in columns if _is_bare_date(outline, index, named=False)]
+    fitting = [index for index in headed if _is_bare_date(outline, index, named=True)]
+    return next(iter([index for index in even if index in headed] or even or fitting), None)
+
+
+def _lacking(cells: list[str]) -> tuple[str, ...]:
+    """The parts of a time that other columns may add to these stamps. A constant midnight is no time."""
+    stamps = [(cell, stamp) for cell in cells if (stamp := stamp_of(shape_of(cell)))]
+    if any(
+        int(cell.encode()[field.start : field.stop])
+        for cell, s in stamps
+        if s.clock
+        for field in s.clock.fields
+    ):
+        return ()
+    monthly = bool(stamps) and all(stamp.order in ("y", "ym", "my") for _, stamp in stamps)
+    return ("day", "hour", "minute", "time of day")[not monthly :]
+
+
 def find_roles(outline: Outline, columns: list[int], *, named: bool) -> Roles:
     """Work out which of `columns` spell the time. With `named`, the user has said that they do."""
     parts: Roles = {}
     for index in columns:
         if part := _part_headed(outline, index):
             parts.setdefault(part, index)
-    roles: Roles = {}
-    if (date := _date_column(outline, columns)) is not None:
-        roles["date"] = date
-    elif not ("year" in parts and len(parts) > 1):
+    role, whole = "date", _date_column(outline, columns)
+    if whole is None and not ("year" in parts and len(parts) > 1):
         free = [index for index in columns if index not in parts.values()]
-        timed = TIME | PARTS["month"] | PARTS["day"]
-        headed = [i for i in free if named or set(outline.words(i)[:1] + outline.words(i)[-1:]) & timed]
-        bare = [i for i in free if _is_bare_date(outline, i, named=False)]
-        bare = (
-            [i for i in headed if i in bare] or bare or [i for i in headed if _is_bare_date(outline, i, True)]
-        )
-        if bare:
-            roles["number"] = bare[0]
-    stamps = [stamp_of(shape_of(cell)) for index in roles.values() for cell in outline.sample[index] if cell]
-    if not roles:
+        role, whole = "number", _bare_date_column(outline, free, named)
+    if whole is None:
         roles = parts
         _unheaded_parts(outline, columns, roles, named)
-    elif len(
-        {
-            cell
-            for cell, s in zip(filter(None, outline.sample[min(roles.values())]), stamps, strict=True)
-            if s and s.clock and re.search(r"[1-9]", cell[s.clock.fields[0].start :][:5])
-        }
-    ):
-        return roles
     else:
-        monthly = all(stamp and stamp.order in ("y", "ym", "my") for stamp in stamps)
-        roles |= {part: parts[part] for part in ("day", "hour", "minute")[not monthly :] if part in parts}
-    clocks = [index for index in columns if outline.kind(index) == Kind.CLOCK]
+        lacking = _lacking(outline.sample[whole])
+        roles = {role: whole} | {part: parts[part] for part in lacking if part in parts}
+        if not lacking:
+            return roles
+    clocks = [index for index in columns if outline.kind(index) == Kind.CLOCK and index not in roles.values()]
     if clocks:
         roles["clock"] = min(clocks, key=lambda index: bool(ENDS.intersection(outline.words(index))))
         roles.pop("hour", None)
@@ -240,4 +254,6 @@ def read_moments(grid: Grid, roles: Roles, order: DateOrder | None) -> Moments:
             moments.found &= timed
     elif "hour" in parts:
         moments.seconds[:] = parts["hour"] * 3600 + parts.get("minute", 0) * 60
+    elif "time of day" in parts:
+        moments.seconds[:] = parts["time of day"] // 100 * 3600 + parts["time of day"] % 100 * 60
     return moments

@@ -62,8 +62,9 @@ def _candidates(outline: Outline) -> list[tuple[str, dict[int, int]]]:
         found.append(("second", {index: hour * 3600 for index, hour in numbered.items()}))
     elif len(numbers) > 1 and all(FIRST_YEAR <= number <= LAST_YEAR for number in numbers):
         found.append(("year", numbered))
-    elif not any(names) and len(names) in (13, 14) and re.fullmatch(r"\d{4}", outline.sample[0][0]):
-        if len(set(outline.sample[0])) == len(outline.sample[0]) > 1 and outline.kind(1) == Kind.NUMBER:
+    elif not any(names) and len(names) in (13, 14) and outline.kind(1) == Kind.NUMBER:
+        years = outline.sample[0]
+        if len(set(years)) == len(years) > 1 and re.fullmatch(r"\d{4}", years[0]):
             found.append(("month", {month: month for month in range(1, 13)}))
     return found
 

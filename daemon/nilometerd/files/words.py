@@ -27,7 +27,7 @@ _MONTHS = (
     "lokakuuta marraskuuta joulukuuta",
     "ocak subat mart nisan mayis haziran temmuz agustos eylul ekim kasim aralik",
     "январь февраль март апрель маи июнь июль август сентябрь октябрь ноябрь декабрь",
-    "января февраля марта апреля мая июня июля августа сентября октября ноября декабря",  # noqa: RUF001
+    "января февраля марта апреля мая июня июля августа сентября октября ноября декабря",
 )
 _WEEKDAYS = (
     "monday tuesday wednesday thursday friday saturday sunday montag dienstag mittwoch donnerstag freitag "
@@ -41,7 +41,7 @@ def _set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-FILLERS = _set("t m h r de del of at a as um le st nd rd th er o uhr kl klo den г 年 月 日 년 월 일")  # noqa: RUF001
+FILLERS = _set("t m h r de del of at a as um le st nd rd th er uhr kl klo den г 年 月 日 년 월 일")  # noqa: RUF001
 TIME = _set(
     "date time datetime timestamp stamp epoch unix ts ds dt period datum zeit zeitpunkt zeitstempel fecha "
     "data periodo periode horodatage tijd dato tid czas дата 日期 时间 日付"
@@ -57,7 +57,7 @@ PARTS = {
 ENDS = _set("end ending to stop until bis ende fin fine fim hasta tot")
 CODES = _set(
     "id no nr num number code cd flag flags quality qualifier qc qa qcode qf status grade approval symbol "
-    "station site sensor index row table week weekday quarter lat latitude lon longitude "
+    "station site sensor index row record table week weekday quarter lat latitude lon longitude "
     "qualitat qualite qualita calidad qualidade codigo codice nummer statut stato estado"
 )
 TOTALS = re.compile(

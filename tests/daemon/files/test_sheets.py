@@ -1,0 +1,140 @@
+import csv
+import io
+import zipfile
+from datetime import date, datetime, time
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from openpyxl import Workbook
+
+from nilometer.errors import DataError
+from nilometerd.files import Layout, grid, read_table, sheets
+from tests.support.tables import pairs, table_of
+
+READINGS = [["date", "flow"], [date(2024, 1, 1), 1.234], [date(2024, 1, 2), 2]]
+
+
+def workbook(**rows_by_sheet):
+    book = Workbook()
+    book.remove(book.active)
+    for name, rows in rows_by_sheet.items():
+        sheet = book.create_sheet(name)
+        sheet.sheet_state = "hidden" if name == "hidden" else "visible"
+        for row in rows:
+            sheet.append(row)
+    book.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+def test_true_numbers_and_typed_ones_share_a_column(tmp_path):
+    rows = [[], [None, "North works"], [None, "Date", "Flow\n(m3)"], [None, datetime(2024, 1, 13), 1.234]]
+    rows += [[None, "14.01.2024", "2,5"], [None, date(2024, 1, 15), "#N/A"], [None, "Total", "=SUM(C4:C5)"]]
+    table = table_of(tmp_path, workbook(data=rows), "misnamed.csv")
+    assert pairs(table) == [("2024-01-13", 1.234), ("2024-01-14", 2.5), ("2024-01-15", None)]
+    assert table.column == "Flow (m3)"
+
+
+def test_date_and_time_cells(tmp_path):
+    rows = [["date", "time", "flow"], [date(2024, 1, 1), time(0), 1], [date(2024, 1, 1), time(6, 30), 2]]
+    assert pairs(table_of(tmp_path, workbook(data=rows))) == [
+        ("2024-01-01T00:00", 1),
+        ("2024-01-01T06:30", 2),
+    ]
+
+
+def test_a_date_that_lost_its_format_is_still_read(tmp_path):
+    rows = [*READINGS, [45294, 3], [date(2024, 1, 4), 4]]
+    assert pairs(table_of(tmp_path, workbook(data=rows)))[2] == ("2024-01-03", 3)
+
+
+def test_the_one_sheet_with_readings_is_found(tmp_path):
+    about = [["Site", "North"], ["Exported", date(2024, 2, 1)], ["Rows", 2]]
+    saved = workbook(about=about, empty=[], hidden=READINGS, data=READINGS)
+    assert pairs(table_of(tmp_path, saved)) == [("2024-01-01", 1.234), ("2024-01-02", 2)]
+
+
+def test_several_sheets_with_readings_are_asked_about(tmp_path):
+    saved = workbook(north=READINGS, south=READINGS[:2])
+    with pytest.raises(DataError, match=r"'north', 'south'.*--sheet"):
+        table_of(tmp_path, saved)
+    assert len(table_of(tmp_path, saved, sheet="South").values) == 1
+    with pytest.raises(DataError, match="no sheet 'east'"):
+        table_of(tmp_path, saved, sheet="east")
+
+
+def test_a_column_name_picks_its_sheet(tmp_path):
+    saved = workbook(weather=[["date", "rain"], [date(2024, 1, 1), 7]], flows=READINGS)
+    assert pairs(table_of(tmp_path, saved, value="rain")) == [("2024-01-01", 7)]
+
+
+def test_a_damaged_workbook_and_a_missing_file(tmp_path):
+    with pytest.raises(DataError, match="not a workbook that can be opened"):
+        table_of(tmp_path, workbook(data=READINGS)[:900])
+    with pytest.raises(DataError, match=r"absent\.csv cannot be read"):
+        read_table(tmp_path / "absent.csv", Layout())
+
+
+def test_a_file_past_the_limit_is_refused_unread(tmp_path):
+    with (path := tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(sheets.LARGEST_FILE_BYTES + 1)
+    with pytest.raises(DataError, match="the limit is 1,000 MB"):
+        read_table(path, Layout())
+
+
+def test_a_workbook_counts_at_its_unpacked_size(tmp_path, monkeypatch):
+    monkeypatch.setattr(sheets, "LARGEST_FILE_BYTES", 100_000)
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/worksheets/sheet1.xml", " " * 200_000)
+    with pytest.raises(DataError, match="the limit is"):
+        table_of(tmp_path, packed.getvalue())
+
+
+@pytest.mark.parametrize("remark", ["", '"quoted"', '"two\nlines, and a comma"'])
+def test_a_file_of_many_blocks(tmp_path, remark):
+    times = np.datetime64("2020-01-01T00:00") + np.arange(40_000)
+    values = np.random.default_rng(3).lognormal(2, 2, len(times)).round(2)
+    lines = (
+        f"{time},{remark},{value}\n" for time, value in zip(times.astype(str), values.tolist(), strict=True)
+    )
+    table = table_of(tmp_path, "time,remark,value\n" + "".join(lines))
+    assert np.array_equal(table.times_s, times.astype("M8[s]").view(np.int64))
+    assert np.array_equal(table.values, values)
+
+
+@given(st.lists(st.lists(st.text("ab1é.,", max_size=12), min_size=1, max_size=4), min_size=1, max_size=30))
+def test_cells_are_cut_as_the_csv_module_cuts_them(rows):
+    csv.writer(saved := io.StringIO(), lineterminator="\n").writerows(rows)
+    cut = grid.Grid(saved.getvalue().encode(), ",", 1, [])
+    for index in range(4):
+        codes, texts = cut[index].labels()
+        assert [texts[code] for code in codes] == [row[index] if index < len(row) else "" for row in rows]
+
+
+PIECES = [
+    "2024-01-05",
+    "13/01/24",
+    "2024",
+    "Jan",
+    "12:30",
+    "1.234",
+    "1,5",
+    "7",
+    "45370",
+    "date",
+    "value",
+    "year",
+    "month",
+]
+PIECES += ["", '"', "#", "-", "é", "\0", "20240105", "1e400", "2024-01", "hour", "Total", "2023/24", "99:99Z"]
+
+
+@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=4), max_size=6), st.sampled_from(",;\t "))
+def test_any_text_gives_a_table_or_a_message(tmp_path_factory, rows, separator):
+    try:
+        table = table_of(tmp_path_factory.getbasetemp(), "\n".join(map(separator.join, rows)))
+    except DataError as error:
+        assert str(error).startswith("readings.csv: ")
+    else:
+        assert len(table.values) == len(table.times_s) > 0 and (np.diff(table.times_s) >= 0).all()

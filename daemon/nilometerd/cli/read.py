@@ -42,7 +42,10 @@ def command(target: Target, screened: bool) -> None:
 
     gaps = int(np.isnan(window.values).sum())
     unit = f", in {target.unit}" if target.unit else ""
-    click.echo(f"{target.name}: {counted(count, window.period)}, {gaps:,} without a value{unit}.", err=True)
+    column = f" of {target.column!r}" if target.column else ""
+    click.echo(
+        f"{target.name}: {counted(count, window.period)}{column}, {gaps:,} without a value{unit}.", err=True
+    )
 
 
 def _number(value: float, digits: int) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
+from zoneinfo import ZoneInfo
 
 import click
 import numpy as np
@@ -24,9 +25,9 @@ from nilometerd.config import Config, SeriesConfig, load, verify
 from nilometerd.config.loading import explain
 from nilometerd.config.sources import Origin
 from nilometerd.influx import Influx
-from nilometerd.sources import Found, Source, open_source, series_id
+from nilometerd.sources import Found, Source, open_source, series_id_of
 from nilometerd.sources.empty import listed
-from nilometerd.sources.file_feed import layout_of, load_table
+from nilometerd.sources.file_feed import FileFeed, layout_of, load_table
 from nilometerd.sources.ids import split_id
 from nilometerd.sources.stamps import pace_of, written_zone
 
@@ -57,6 +58,8 @@ class Target:
     delays: IntArray | None
     horizon: int | None
     """As given on the command line. `series.horizon` has the default otherwise."""
+    column: str | None = None
+    """The heading of the values in a file."""
 
     @property
     def unit(self) -> str | None:
@@ -132,10 +135,21 @@ def open_target(
         series, wanted = _configured(config, subject, options)
     verify(config.model_copy(update={"series": [series], "tls": None, "dask_scheduler": None}))
     with Influx(config.influxdb) if config.influxdb else nullcontext() as influx:
-        found = _find(open_source(config, series, influx), wanted, now)
+        source = open_source(config, series, influx)
+        found = _find(source, wanted, now)
     name = found.series_id if config_path else series.name
-    _report(name, found, series)
-    return Target(name, config, series, found.window, found.flags, found.delays, options.get("horizon"))
+    table = feed.table if series.file and isinstance(feed := source.feed(series), FileFeed) else None
+    _report(name, found, series, table.notes if table else ())
+    return Target(
+        name,
+        config,
+        series,
+        found.window,
+        found.flags,
+        found.delays,
+        options.get("horizon"),
+        table and table.column,
+    )
 
 
 def _file_config(path: Path, options: dict[str, Any]) -> Config:
@@ -184,7 +198,7 @@ def _configured(config: Config, subject: str, options: dict[str, Any]) -> tuple[
         options = {"model_options": {}} | options
     checked = _validated(SeriesConfig, {"name": name, "file": ".", "period": series.period, **options})
     series = series.model_copy(update={key: getattr(checked, key) for key in options})
-    return series, series_id(name, group) if group else None
+    return series, series_id_of(name, group) if group else None
 
 
 def _validated(model: type[Model], keys: dict[str, Any]) -> Model:
@@ -198,7 +212,7 @@ def _validated(model: type[Model], keys: dict[str, Any]) -> Model:
 
 def _find(source: Source, wanted: str | None, now: str | None) -> Found:
     end_s = None if now else source.end_of_files_s()
-    now_s = _instant_s(now, source) if now else int(time.time()) if end_s is None else end_s
+    now_s = instant_s(now, source.calendar.zone) if now else int(time.time()) if end_s is None else end_s
     # No more readings will come to a file's last period.
     settle_s = None if end_s is None else 0
     if wanted or not source.series.group_by:
@@ -213,21 +227,22 @@ def _find(source: Source, wanted: str | None, now: str | None) -> Found:
     raise DataError(source.explain_empty(now_s))
 
 
-def _instant_s(text: str, source: Source) -> int:
+def instant_s(text: str, zone: ZoneInfo) -> int:
+    """The value of --now."""
     try:
         instant = datetime.fromisoformat(text)
     except ValueError:
         raise ConfigError(f"--now: {text!r} is not a time. Write it like 2024-08-15T06:00.") from None
-    return int((instant if instant.tzinfo else instant.replace(tzinfo=source.calendar.zone)).timestamp())
+    return int((instant if instant.tzinfo else instant.replace(tzinfo=zone)).timestamp())
 
 
-def _report(name: str, found: Found, series: SeriesConfig) -> None:
+def _report(name: str, found: Found, series: SeriesConfig, notes: tuple[str, ...]) -> None:
     if np.isnan(found.window.values).all():
         raise DataError(
             f"{name} has no complete {series.period}. {found.problem or 'More readings are needed.'}"
         )
-    talk = [text for text in (found.problem, *found.notes) if text]
-    if conflicts := np.count_nonzero(found.flags & np.uint16(Flag.CONFLICT)):
+    talk = [text for text in (*notes, found.problem, *found.notes) if text]
+    if conflicts := int(np.count_nonzero(found.flags & np.uint16(Flag.CONFLICT))):
         hint = (
             " If clocks changed then, name the zone with --timezone."
             if series.reading and series.file

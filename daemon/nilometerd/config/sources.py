@@ -65,7 +65,7 @@ class Origin(Section):
     reading: Literal["total", "rate", "counter", "level"] | None = None
     unit: Name | None = None
     scale: float = 1.0
-    stamped: Literal["start", "end"] = "start"
+    stamped: Literal["start", "end"] | None = None
     reports: Literal["auto", "regularly", "on_change"] = "auto"
     longest_gap: Annotated[Duration, AfterValidator(_within_a_year)] | None = None
     min_coverage: Annotated[float, Field(gt=0, le=1)] | None = None

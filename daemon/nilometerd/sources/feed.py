@@ -23,6 +23,9 @@ class Feed(Protocol):
     def senders(self, readings: Readings) -> list[str]:
         """The tag sets that some fetched readings came under."""
 
+    def has_readings(self, now_s: int) -> bool:
+        """Whether there are any at all, as far as can be told cheaply."""
+
     def explain_empty(self, now_s: int) -> str:
         """What was asked for, and what is there instead."""
 

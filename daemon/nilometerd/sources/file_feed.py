@@ -56,7 +56,7 @@ class FileFeed:
         *,
         zone_named: bool,
     ) -> None:
-        self.path, self.group = path, group
+        self.path, self.table, self.group = path, table, group
         values = table.values if column is None else table.covariates[:, column]
         # Dates are left at UTC midnight, where they name themselves in every zone.
         times_s, zone = table.times_s, calendar.zone if zone_named else written_zone(table)
@@ -80,6 +80,9 @@ class FileFeed:
 
     def senders(self, readings: Readings) -> list[str]:
         return []
+
+    def has_readings(self, now_s: int) -> bool:
+        return bool(len(self.readings.between(None, now_s).times_s))
 
     def explain_empty(self, now_s: int) -> str:
         times_s = self.readings.times_s[~np.isnan(self.readings.values)]

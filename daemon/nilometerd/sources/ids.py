@@ -11,7 +11,7 @@ Group = tuple[str, ...]
 _RESERVED = re.compile(r"[%/\\\x00-\x1f\x7f]")
 
 
-def series_id(name: str, group: Iterable[str] = ()) -> str:
+def series_id_of(name: str, group: Iterable[str] = ()) -> str:
     """Such as `demand/north`. No two series share one, since a slash within a part is escaped."""
     return "/".join(_RESERVED.sub(lambda found: quote(found[0], safe=""), part) for part in (name, *group))
 

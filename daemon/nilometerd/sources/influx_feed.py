@@ -47,6 +47,15 @@ class InfluxFeed:
         tag_sets = (tags for tags, number in self._numbers.items() if number in present)
         return sorted(",".join(f"{key}={value}" for key, value in tags) or "no tags" for tags in tag_sets)
 
+    def has_readings(self, now_s: int) -> bool:
+        origin = self.origin
+        source = influxql.source(origin, [*influxql.matching(origin.where), influxql.during(to_s=now_s)])
+        statement = f"SELECT {influxql.field(origin)} {source} LIMIT 1"
+        try:
+            return bool(list(self.influx.query(statement, origin.database, origin.retention_policy)))
+        except FileLimitError:
+            return True
+
     def explain_empty(self, now_s: int) -> str:
         return explain_empty(self.influx, self.origin, self.calendar, now_s)
 

@@ -13,7 +13,7 @@ from nilometerd.influx import Influx
 from nilometerd.sources.channel import Channel
 from nilometerd.sources.feed import Feed, metering_of
 from nilometerd.sources.file_feed import FileFeed, layout_of, load_table
-from nilometerd.sources.ids import series_id, split_id
+from nilometerd.sources.ids import series_id_of, split_id
 from nilometerd.sources.influx_feed import InfluxFeed
 from nilometerd.sources.sweep import Found, Sweep, Weather
 
@@ -69,7 +69,7 @@ class Source:
         for from_s in (now_s - 62 * DAY_S, None):
             if groups := [group for group, _ in feed.fetch(from_s, now_s, None)]:
                 break
-        return [series_id(self.series.name, group) for group in groups]
+        return [series_id_of(self.series.name, group) for group in groups]
 
     def explain_empty(self, now_s: int) -> str:
         """Why `read` finds nothing: what was asked for, and what is there instead."""
@@ -98,6 +98,8 @@ class Source:
             column = None if origin is self.series else layout.covariates.index(origin.value or "")
         group = tuple(origin.where[tag][0] for tag in group_by)
         table, named = load_table(origin.file, layout), "timezone" in self.config.model_fields_set
+        if table.stamped_at_end and origin.stamped is None:
+            metering = replace(metering, stamped_at_end=True)
         return FileFeed(origin.file, table, column, group, metering, self.calendar, zone_named=named)
 
     def _beside_readings(self, origin: Origin) -> bool:

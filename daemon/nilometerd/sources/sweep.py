@@ -15,7 +15,7 @@ from nilometer.readings.metering import Clock, Periods
 from nilometer.window import Window, span
 from nilometerd.config import SeriesConfig
 from nilometerd.sources.channel import Channel
-from nilometerd.sources.ids import Group, series_id
+from nilometerd.sources.ids import Group, series_id_of
 from nilometerd.sources.influx_feed import GROUPS_PER_QUERY
 from nilometerd.sources.problems import diagnose
 
@@ -107,7 +107,7 @@ class Sweep:
         for group in self._groups(groups):
             pieces = b"".join([self._salt, *(channel.digest(group) for channel in self.channels)])
             digest = int.from_bytes(blake2b(pieces, digest_size=8).digest(), signed=True)
-            if known.get(series_id(self.series.name, group)) == digest:
+            if known.get(series_id_of(self.series.name, group)) == digest:
                 self._release(group)
                 continue
             batch[group] = digest
@@ -163,7 +163,7 @@ class Sweep:
         columns = [one.column(group, periods.start, self.stop, ahead, self.clock) for one in self.weather]
         covariates = np.column_stack([values for values, _ in columns]) if columns else np.empty((0, 0))
         return Found(
-            series_id(self.series.name, group),
+            series_id_of(self.series.name, group),
             {tag: value for tag, value in zip(self.series.group_by, group, strict=True) if value},
             Window(self.series.period, periods.start, periods.values, covariates),
             digest,

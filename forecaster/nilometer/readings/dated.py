@@ -18,7 +18,8 @@ def daily_steps(times_s: IntArray, dates: IntArray) -> BoolArray:
     """Which intervals look like those of daily values: to the next date, or whole days long."""
     steps = times_s[1:] - times_s[:-1]
     next_date = dates[1:] - dates[:-1] == 1
-    return (steps >= DAILY_STEP_S) & (next_date | ((steps + _DRIFT_S) % DAY_S <= 2 * _DRIFT_S))
+    daily: BoolArray = (steps >= DAILY_STEP_S) & (next_date | ((steps + _DRIFT_S) % DAY_S <= 2 * _DRIFT_S))
+    return daily
 
 
 def monthly_readings(times_s: IntArray) -> BoolArray:

@@ -56,7 +56,7 @@ def learn(times_s: IntArray, values: FloatArray, own_steps: IntArray, metering: 
 
     repeats = values[1:] == values[:-1]
     zeros = values[:-1] == 0
-    silent_zeros = np.count_nonzero(zeros & (steps > LATE * spacing))
+    silent_zeros = int(np.count_nonzero(zeros & (steps > LATE * spacing)))
     idles = not (repeats & zeros).any() and (not regular or silent_zeros >= 2)
     # A silence that comes back is a habit and not a fault. A meter that keeps time has to show it daily.
     usual_silence = _nth(ordered, -6 if regular else -3)

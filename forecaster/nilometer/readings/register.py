@@ -20,10 +20,9 @@ def glitches(times_s: IntArray, registers: FloatArray) -> BoolArray:
     """Single reads out of line, such as a zero after a power cut, past which the count simply goes on."""
     found = np.zeros(len(registers), np.bool_)
     before, here, after = registers[:-2], registers[1:-1], registers[2:]
-    for read in np.flatnonzero((before <= after) & ((here < before) | (here > after))) + 1:
-        fastest = _fastest(times_s, registers, read - 1, skip=2)
-        rise = registers[read + 1] - registers[read - 1]
-        found[read] = rise <= _PLAUSIBLE * fastest * (times_s[read + 1] - times_s[read - 1])
+    for last in np.flatnonzero((before <= after) & ((here < before) | (here > after))).tolist():
+        most = _fastest(times_s, registers, last, skip=2) * (times_s[last + 2] - times_s[last])
+        found[last + 1] = registers[last + 2] - registers[last] <= _PLAUSIBLE * most
     return found
 
 

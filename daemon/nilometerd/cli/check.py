@@ -1,0 +1,41 @@
+"""`nilometer check`: try a config without changing anything."""
+
+import sys
+import time
+from collections import Counter
+from contextlib import nullcontext
+from pathlib import Path
+
+import click
+
+from nilometer.words import counted
+from nilometerd.cli.target import instant_s
+from nilometerd.config import load, verify
+from nilometerd.influx import Influx
+from nilometerd.sources.survey import Survey
+
+_SHOWN = 25
+_COLOURS = {"ok": "green", "note": None, "warning": "yellow", "failed": "red"}
+
+
+@click.command()
+@click.option("--config", "path", required=True, type=click.Path(path_type=Path), help="The config file.")
+@click.option("--all", "everything", is_flag=True, help=f"List every series, not {_SHOWN} of each kind.")
+@click.option("--now", metavar="TIME", help="Act as at this ISO time, seeing only earlier readings.")
+def command(path: Path, everything: bool, now: str | None) -> None:
+    """Validate the config, try to read and write InfluxDB, and list what each series finds.
+
+    Nothing is written. The exit status is 78 for a wrong config, and 1 if anything failed.
+    """
+    config = load(path)
+    verify(config)
+    now_s = instant_s(now, config.zone) if now else int(time.time())
+    levels: Counter[str] = Counter()
+    with Influx(config.influxdb) if config.influxdb else nullcontext() as influx:
+        for level, subject, text in Survey(config, influx, now_s, None if everything else _SHOWN).lines():
+            levels[level] += 1
+            said = "".join(letter if letter.isprintable() else " " for letter in f"{subject}: {text}")
+            click.echo(f"{click.style(level.ljust(7), fg=_COLOURS[level])} {said}")
+    failures, warnings = counted(levels["failed"], "failure"), counted(levels["warning"], "warning")
+    click.echo(f"{path} is valid. {failures}, {warnings}.", err=True)
+    sys.exit(1 if levels["failed"] else 0)

@@ -1,0 +1,83 @@
+"""What a finished request changed, and by how much."""
+
+from pathlib import Path
+
+from nilometer.errors import NilometerError
+from nilometer.periods import date_of
+from nilometer.words import counted
+from nilometerd.cli.text import period_name, quantity, say
+from nilometerd.state import health
+from nilometerd.state import series as series_table
+from nilometerd.state.series import Series
+from nilometerd.statuses import WITHOUT_FORECAST
+from nilometerd.views import progress
+from nilometerd.views.lookup import snapshot
+from nilometerd.views.shapes import Item
+
+MOST_SHOWN = 20
+
+Before = dict[str, tuple[int, float]]
+
+
+def forecasts(folder: Path) -> Before:
+    """Each series' lead-1 forecast, after its period."""
+    with snapshot(folder) as db:
+        every = series_table.active(db)
+    return {s.series_id: (s.summary.origin, s.summary.numbers[0]) for s in every if s.summary}
+
+
+def report(folder: Path, number: int, before: Before) -> None:
+    """Print failures, then the largest changes. Raise if any work was left undone for the request's series."""
+    with snapshot(folder) as db:
+        request, output_failure = progress.request(db, number, None), health.load(db).output_failure
+        series = {one.series_id: one for one in series_table.every(db)}
+
+    def is_undone(item: Item) -> bool:
+        forecast_due = request["kind"] != "release"
+        return item["state"] != "done" or (
+            forecast_due and series[item["series_id"]].status in WITHOUT_FORECAST
+        )
+
+    def rank(item: Item) -> tuple[bool, float]:
+        return not is_undone(item), -abs(_change(series[item["series_id"]], before) or 0)
+
+    items = sorted(request["items"], key=rank)
+    for item in items[:MOST_SHOWN]:
+        one = series[item["series_id"]]
+        say(f"{one.series_id}: {item['outcome']}")
+        if item["state"] == "done" and request["kind"] != "release":
+            say(f"  {_movement(one, before)}")
+    if len(items) > MOST_SHOWN:
+        say(f"... and {len(items) - MOST_SHOWN:,} more. `nilometer models SERIES` has each verdict.")
+    if len(items) > 1:
+        counts = ", ".join(f"{count:,} {state}" for state, count in request["counts"].items())
+        say(f"{counted(len(items), 'series')}: {counts}.")
+    left = []
+    if undone := sum(map(is_undone, items)):
+        left.append(f"The {request['kind']} was not completed for {counted(undone, 'series')}.")
+    if request["undelivered"]:
+        cause = output_failure or "`nilometer status` says how delivery stands."
+        left.append(f"The new forecasts are not in InfluxDB yet, and wait in the state. {cause}")
+    if left:
+        raise NilometerError(" ".join(left))
+
+
+def _earlier(series: Series, before: Before) -> float | None:
+    origin, forecast = before.get(series.series_id, (None, None))
+    return forecast if series.summary and series.summary.origin == origin else None
+
+
+def _change(series: Series, before: Before) -> float | None:
+    earlier = _earlier(series, before)
+    return (series.summary.numbers[0] - earlier) / abs(earlier) if series.summary and earlier else None
+
+
+def _movement(series: Series, before: Before) -> str:
+    if series.summary is None or series.status in WITHOUT_FORECAST:
+        return series.detail
+    period, earlier, now = series.calendar.period, _earlier(series, before), series.summary.numbers[0]
+    opening = f"The forecast for {period_name(date_of(series.summary.origin, period).isoformat(), period)}"
+    if earlier is None or earlier == now:
+        return f"{opening} {'is' if earlier is None else 'stays at'} {quantity(now, series.unit)}."
+    share = "" if (change := _change(series, before)) is None else f" ({change:+.2%})"
+    return f"{opening} went from {quantity(earlier)} to {quantity(now, series.unit)}{share}."

@@ -1,0 +1,139 @@
+"""`nilometer status`."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import click
+
+from nilometer.errors import NilometerError
+from nilometer.words import counted
+from nilometerd.cli.access import explained
+from nilometerd.cli.options import config_option
+from nilometerd.cli.text import duration, percent, period_name, quantity, say, say_json, say_table
+from nilometerd.config import Config, load
+from nilometerd.state.folder import in_use
+from nilometerd.views import fleet
+from nilometerd.views.lookup import snapshot
+from nilometerd.views.shapes import Daemon, Fleet, Row
+from nilometerd.web import address
+
+USUAL_ROWS = 25
+ANSWER_PATIENCE_S = 5.0
+
+_HEADS = ("Series", "Status", "For", "Forecast", "80% range", "Data age", "Skill", "In range", "Model")
+
+
+@click.command()
+@config_option
+@click.argument("words", nargs=-1)
+@click.option("--only", default="", metavar="STATUS", help="Show only series with this status.")
+@click.option("--all", "show_all", is_flag=True, help=f"Show every series, not just the worst {USUAL_ROWS}.")
+@click.option("--json", "as_json", is_flag=True, help="Print every series as JSON, as the API gives them.")
+def command(config_path: Path, words: tuple[str, ...], only: str, show_all: bool, as_json: bool) -> None:
+    """Show each series' state, next forecast and live accuracy, worst first. WORDS narrow it by name.
+
+    Skill is the share of error saved against repeating the last reading. "In range" is how often readings
+    fell within the 80% range. Both cover the last 90 days or 36 months.
+    """
+    config = load(config_path)
+    with explained(config.state_dir):
+        about = _daemon(config)
+        # The series come from the state itself, so that they show however the daemon is faring.
+        with snapshot(config.state_dir) as db:
+            limit = None if show_all or as_json else USUAL_ROWS
+            picture = fleet.fleet(db, about, " ".join(words), only, limit=limit)
+    if as_json:
+        say_json(picture)
+    else:
+        _show(picture)
+
+
+def _daemon(config: Config) -> Daemon:
+    folder, failure = config.state_dir, None
+    if address.find(folder):
+        from nilometerd.web.client import listening
+
+        try:
+            if client := listening(folder, ANSWER_PATIENCE_S):
+                answer: Fleet = client.get("series", limit=0)
+                return answer["daemon"]
+        except NilometerError as error:
+            failure = str(error)
+    with snapshot(folder) as db:
+        about = fleet.daemon(db, config.timezone, time.time())
+    if failure:
+        return about | {"running": True, "failure": failure}
+    if in_use(folder):
+        return about | {"notice": "A command, or a daemon that is starting, is working on the state."}
+    return about
+
+
+def _show(picture: Fleet) -> None:
+    rows = picture["series"]
+    for sentence in _daemon_words(picture["daemon"]):
+        say(sentence)
+    counts = ", ".join(f"{count:,} {status}" for status, count in picture["counts"].items())
+    say(f"{counted(picture['total'], 'series')}: {counts}." if counts else "No series has been found yet.")
+    if not rows:
+        if counts:
+            say("None of them matches.")
+        return
+    say()
+    say_table(_HEADS, map(_cells, rows), right=("Forecast", "Data age", "Skill", "In range"))
+    if more := picture["matched"] - len(rows):
+        say(f"... and {more:,} more, none worse. Narrow it with a word or --only STATUS, or use --all.")
+    alike = defaultdict(list)
+    for row in rows:
+        if row["detail"]:
+            alike[row["detail"]].append(row["series_id"])
+    if alike:
+        say()
+    for detail, names in alike.items():
+        others = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
+        say(f"{', '.join(names[:3])}{others}: {detail}")
+
+
+def _daemon_words(daemon: Daemon) -> Iterator[str]:
+    cycle_s, running = daemon["cycle_s"], daemon["running"]
+    opening = "The daemon is running." if running else "The daemon is not running."
+    if cycle_s is None:
+        yield f"{opening} No cycle has finished yet."
+    else:
+        moment = f"{datetime.fromtimestamp(cycle_s, ZoneInfo(daemon['timezone'])):%Y-%m-%d %H:%M %Z}"
+        age = duration(daemon["now_s"] - cycle_s)
+        if running:
+            yield f"{opening} Its last cycle was {age} ago."
+        elif daemon["rehearsal"]:
+            yield f"{opening} This picture is from `run --now`, as at {moment}."
+        else:
+            yield f"{opening} This picture is {age} old, from {moment}."
+    yield from filter(None, (daemon["notice"], daemon["failure"]))
+    if running and not daemon["healthy"] and not daemon["failure"]:
+        yield "Its work has stalled. See its log, and restart it."
+    if running and daemon["training"]:
+        yield f"Training {counted(daemon['training'], 'series')}."
+    if daemon["output_failure"]:
+        yield f"Output waits in the state, and nothing is lost. {daemon['output_failure']}"
+    if daemon["refused"]:
+        yield "InfluxDB refused some points; the log says why."
+
+
+def _cells(row: Row) -> list[str]:
+    lead, period, age, scores = row["next"], row["period"], row["data_age"], row["accuracy"]
+    if lead is None:
+        return [row["series_id"], row["status"], *"-" * (len(_HEADS) - 2)]
+    return [
+        row["series_id"],
+        row["status"],
+        period_name(lead["date"], period) + (" (past)" if lead["date"] < row["current"] else ""),
+        quantity(lead["forecast"], row["unit"]),
+        f"{quantity(lead['lower_80'])} to {quantity(lead['upper_80'])}",
+        counted(age, period) if age else "fresh",
+        percent(scores["skill"]),
+        percent(scores["coverage_80"]),
+        f"{row['model']} v{row['version']}" + (", held" if row["held"] else ""),
+    ]

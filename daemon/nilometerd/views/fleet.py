@@ -1,0 +1,101 @@
+"""All series at a glance, and how the daemon stands."""
+
+import json
+from collections import Counter
+
+from nilometerd.state import health
+from nilometerd.state import series as series_table
+from nilometerd.state.database import Database
+from nilometerd.state.series import Series
+from nilometerd.statuses import SEVERITY
+from nilometerd.views.lookup import RefusedError
+from nilometerd.views.shapes import Daemon, Fleet, Row, Scores
+from nilometerd.views.values import dated, finite, iso_date
+
+
+def daemon(db: Database, timezone: str, now_s: float) -> Daemon:
+    """All that the state can tell. A running daemon adds the rest."""
+    last = health.load(db)
+    return Daemon(
+        running=False,
+        now_s=int(now_s),
+        healthy=False,
+        failure=None,
+        cycle_s=last.cycle_s or None,
+        duration_s=last.duration_s,
+        training=last.training,
+        undelivered=last.undelivered,
+        refused=last.refused,
+        output_failure=last.output_failure,
+        rehearsal=last.rehearsal,
+        timezone=timezone,
+        notice=None,
+    )
+
+
+def fleet(
+    db: Database, about: Daemon, search: str = "", status: str = "", offset: int = 0, limit: int | None = None
+) -> Fleet:
+    """Each word of `search` must occur in a series' id or tag values, in any case."""
+    if status and status not in SEVERITY:
+        raise RefusedError(f"There is no status {status!r}. Choose one of {', '.join(SEVERITY)}.")
+    rows = db.execute("SELECT id, status, series_id, tags FROM series WHERE active").fetchall()
+    counts = Counter(row[1] for row in rows)
+    words = search.casefold().split()
+    matched = sorted(
+        (-SEVERITY[state], series_id, number)
+        for number, state, series_id, tags in rows
+        if status in ("", state) and (not words or _mentions(series_id, tags, words))
+    )
+    return Fleet(
+        daemon=about,
+        counts={state: counts[state] for state in sorted(counts, key=SEVERITY.__getitem__, reverse=True)},
+        total=len(rows),
+        matched=len(matched),
+        offset=offset,
+        series=[
+            row(series_table.numbered(db, number), about["now_s"]) for *_, number in matched[offset:][:limit]
+        ],
+    )
+
+
+def _mentions(series_id: str, tags: str, words: list[str]) -> bool:
+    # An id escapes some characters of its tag values, and people search for the values as they know them.
+    text = " ".join([series_id, *json.loads(tags).values()]).casefold()
+    return all(word in text for word in words)
+
+
+def row(series: Series, now_s: int) -> Row:
+    last = series.summary
+    leads = (
+        [dated(series, *lead) for lead in enumerate([last.numbers, *last.ahead], last.origin)] if last else []
+    )
+    return Row(
+        series_id=series.series_id,
+        name=series.name,
+        tags=series.tags,
+        period=series.calendar.period,
+        unit=series.unit,
+        timezone=series.calendar.zone.key,
+        active=series.active,
+        status=series.status,
+        severity=SEVERITY[series.status],
+        detail=series.detail,
+        model=last and last.model,
+        version=last and last.version,
+        held=last is not None and last.held,
+        data_age=last and last.data_age,
+        current=iso_date(series, series.calendar.index_at(now_s)),
+        next=leads[0] if leads else None,
+        ahead=leads[1:],
+        accuracy=Scores(
+            scored=last.scored if last else 0,
+            mae=last and finite(last.mae),
+            naive_mae=last and finite(last.naive_mae),
+            skill=last and finite(last.skill),
+            coverage_80=last and last.coverage_80,
+            coverage_95=last and last.coverage_95,
+        ),
+        capacity_chance=last and finite(last.capacity_chance),
+        minimum_chance=last and finite(last.minimum_chance),
+    )

@@ -1,0 +1,232 @@
+"""The shapes of the views, which are also the API's replies.
+
+Dates are ISO dates on which a period starts, in the series' own calendar. Names ending in `_s` are seconds,
+since the epoch if they are times. Chances, skill, coverage and progress are fractions. None is "not known".
+"""
+
+from typing import Any
+
+from typing_extensions import TypedDict  # Before Python 3.12, pydantic cannot read the standard one.
+
+from nilometer.periods import Period
+from nilometerd.state.requests import ItemState, Kind
+
+
+class Numbers(TypedDict):
+    forecast: float | None
+    lower_80: float | None
+    upper_80: float | None
+    lower_95: float | None
+    upper_95: float | None
+
+
+class Forecast(Numbers):
+    date: str
+
+
+class Scores(TypedDict):
+    """Forecasts of record against sound readings. Skill is the share of the naive error that was avoided."""
+
+    scored: int
+    mae: float | None
+    naive_mae: float | None
+    skill: float | None
+    coverage_80: float | None
+    coverage_95: float | None
+
+
+class Row(TypedDict):
+    """A series at a glance. `next` is lead 1 of its newest forecast, and `ahead` holds lead 2.
+
+    `current` is the period in progress, which lead 1 is unless the forecast is old. The chances are for the
+    whole horizon.
+    """
+
+    series_id: str
+    name: str
+    tags: dict[str, str]
+    period: Period
+    unit: str | None
+    timezone: str
+    active: bool
+    status: str
+    severity: int
+    detail: str
+    model: str | None
+    version: int | None
+    held: bool
+    data_age: int | None
+    current: str
+    next: Forecast | None
+    ahead: list[Forecast]
+    accuracy: Scores
+    capacity_chance: float | None
+    minimum_chance: float | None
+
+
+class Daemon(TypedDict):
+    """`cycle_s` is when the last cycle ended. In a `rehearsal`, it is the time given to `run --now`."""
+
+    running: bool
+    now_s: int
+    healthy: bool
+    failure: str | None
+    cycle_s: int | None
+    duration_s: float
+    training: int
+    undelivered: int
+    refused: int
+    output_failure: str | None
+    rehearsal: bool
+    timezone: str
+    notice: str | None
+
+
+class Fleet(TypedDict):
+    """A page of the `matched` series, worst first. `counts` and `total` are of the whole fleet."""
+
+    daemon: Daemon
+    counts: dict[str, int]
+    total: int
+    matched: int
+    offset: int
+    series: list[Row]
+
+
+class Lead(Forecast):
+    """`parts` explain the forecast and add up to it, where the model can tell them apart."""
+
+    lead: int
+    capacity_chance: float | None
+    minimum_chance: float | None
+    parts: dict[str, float]
+
+
+class Issue(TypedDict):
+    """One revision of a forecast. The total and the chances are for the whole horizon."""
+
+    date: str
+    revision: int
+    issued_s: int
+    reason: str
+    model: str
+    data_age: int
+    of_record: bool
+    leads: list[Lead]
+    total: Numbers | None
+    capacity: float | None
+    capacity_chance: float | None
+    minimum: float | None
+    minimum_chance: float | None
+
+
+class Issues(TypedDict):
+    series_id: str
+    issues: list[Issue]
+
+
+class LeadScores(Scores):
+    """`bias` is the mean of forecast minus reading."""
+
+    lead: int
+    bias: float | None
+
+
+class Accuracy(TypedDict):
+    series_id: str
+    last: int
+    leads: list[LeadScores]
+
+
+class Version(TypedDict):
+    """A retune or rollback, and what served afterwards. The errors are one-step MAEs on the trial span."""
+
+    number: int
+    created_s: int
+    trigger: str
+    first: str
+    last: str
+    readings: int
+    model: str
+    description: str
+    settings: dict[str, Any]
+    fallback: str | None
+    promoted: bool
+    verdict: str
+    candidate_settings: dict[str, Any] | None
+    candidate_mae: float | None
+    champion_mae: float | None
+    naive_mae: float | None
+    serving: bool
+    restorable: bool
+
+
+class Versions(TypedDict):
+    series_id: str
+    unit: str | None
+    held: bool
+    versions: list[Version]
+
+
+class Item(TypedDict):
+    series_id: str
+    state: ItemState
+    progress: float
+    outcome: str
+
+
+class Request(TypedDict):
+    """An operator's request. `counts` covers all its series; `items` may be cut short, and failures lead.
+
+    `undelivered` counts its series' forecasts that have yet to reach InfluxDB.
+    """
+
+    id: int
+    kind: Kind
+    force: bool
+    version: int | None
+    created_s: int
+    state: ItemState
+    progress: float
+    counts: dict[str, int]
+    undelivered: int
+    items: list[Item]
+
+
+class Reading(TypedDict):
+    """A period's raw value. `flag` says why the models leave it out, if they do."""
+
+    date: str
+    value: float | None
+    flag: str | None
+
+
+class Outcome(Forecast):
+    """A lead-1 forecast of record, and the sound reading that followed."""
+
+    reading: float | None
+
+
+class Event(TypedDict):
+    time_s: int
+    date: str
+    kind: str
+    text: str
+
+
+class Detail(TypedDict):
+    """`importance` is each lag's share, newest lag first. `requests` are the open ones.
+
+    A series is `averaged` if its values are mean flows or levels, whose sum over the horizon is no volume.
+    """
+
+    daemon: Daemon
+    series: Row
+    averaged: bool
+    now_s: int
+    readings: list[Reading]
+    record: list[Outcome]
+    outlook: Issue | None
+    importance: list[float]
+    events: list[Event]
+    requests: list[Request]

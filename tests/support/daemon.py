@@ -22,7 +22,9 @@ FLOW = {"name": "demand", "measurement": "flow", "field": "m3", "period": "day",
 
 
 def nilometer(*arguments, expect=0, **options):
-    done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options)
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options
+    )
     assert "Traceback" not in done.stderr, done.stderr
     assert expect is None or done.returncode == expect, done.stderr
     return done
@@ -48,12 +50,14 @@ def daily(last, days=200, seed=0, level=500.0):
     """Made-up demand with a weekly pattern, up to and including the date `last`."""
     dates = pd.date_range(end=last, periods=days)
     noise = np.random.default_rng(seed).normal(0, 0.015, days)
-    return pd.Series(level * (1 - 0.1 * (dates.dayofweek >= 5) + noise), dates, name="value").round(2)
+    return pd.Series(level * (1 - 0.1 * (dates.day_of_week >= 5) + noise), dates, name="value").round(2)
 
 
 def lines(readings, series_key="flow", field="m3"):
     """Dated values as line protocol, stamped at UTC midnight."""
-    return [f"{series_key} {field}={float(v)!r} {int(day.timestamp())}" for day, v in readings.dropna().items()]
+    return [
+        f"{series_key} {field}={float(v)!r} {int(day.timestamp())}" for day, v in readings.dropna().items()
+    ]
 
 
 class Site:

@@ -31,7 +31,9 @@ def command(target: Target) -> None:
     if outlook.choice.fallback:
         notes.append(f"A baseline stands in, as {outlook.choice.fallback}.")
     if outlook.data_age:
-        notes.append(f"No sound reading for the last {counted(outlook.data_age, spec.period)}, so the intervals are wider.")
+        notes.append(
+            f"No sound reading for the last {counted(outlook.data_age, spec.period)}, so the intervals are wider."
+        )
     click.echo(" ".join(notes), err=True)
 
     for_people = sys.stdout.isatty()

@@ -8,7 +8,7 @@ import numpy as np
 from nilometer.arrays import FloatArray
 from nilometer.engine.state import Choice, Job, Review, State, Training
 from nilometer.engine.track import Track
-from nilometer.models.contract import Hindcast
+from nilometer.models.contract import Hindcast, Prediction
 from nilometer.uncertainty.record import Record
 from nilometer.window import Window
 from nilometerd.state.database import Database
@@ -27,6 +27,7 @@ class Ledger:
     """Whether the source has been asked for the whole window."""
     problem: str | None = None
     """The source's word on why the newest values are missing."""
+    covariate_problem: str = ""
     edition: int = 0
     """Counts changes to periods that had ended, so that training on outdated readings can be told."""
     recipe_key: str = ""
@@ -58,7 +59,7 @@ class Ledger:
         )
 
 
-_PACKER = Packer(Ledger, Window, State, Choice, Job, Review, Training, Hindcast, Record, Track)
+_PACKER = Packer(Ledger, Window, State, Choice, Job, Review, Training, Hindcast, Prediction, Record, Track)
 
 
 def load_ledger(db: Database, series: Series) -> Ledger | None:

@@ -17,7 +17,8 @@ def due(visit: Visit, earlier: list[Issue]) -> Reason | None:
     ledger, phase = visit.ledger, visit.phase
     if ledger.origin is not None and ledger.origin > visit.origin:
         return None  # The clock has been set back across midnight.
-    if ledger.ordered:
+    # Issues without a summary were made under another definition, or by a state that has been lost.
+    if ledger.ordered or (earlier and not (visit.series.summary or ledger.failure)):
         return "operator"
     if ledger.origin != visit.origin or not (earlier or ledger.failure):
         return "readings" if phase.settled or ledger.history.has(visit.origin - 1) else None

@@ -52,6 +52,8 @@ def judge(visit: Visit, source_failure: str | None) -> None:
     if ledger.problem:
         status = next((status for status in ("no data", "stale") if status in found), "late")
         found[status] = f"{ledger.problem} {found.get(status, '')}".strip()
+    if ledger.covariate_problem:
+        found["no weather"] = f"{found.get('no weather', '')} {ledger.covariate_problem}".strip()
     if trouble := " ".join(filter(None, [source_failure, ledger.training_failure])):
         found["error"] = trouble
     series.status, series.detail = statuses.worst(found)

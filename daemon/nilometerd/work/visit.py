@@ -60,8 +60,10 @@ class Visit:
     def take(self, found: Found) -> None:
         """Merge what the source gave into the window."""
         ledger = self.ledger
-        ledger.history, changed_from = merge(ledger.history, found.window, self.definition.kept)
-        ledger.problem = found.problem
+        ledger.history, changed_from = merge(
+            ledger.history, found.window, self.definition.kept, found.retained_from
+        )
+        ledger.problem, ledger.covariate_problem = found.problem, " ".join(found.notes)
         if changed_from is not None:
             ledger.corrected, ledger.edition = True, ledger.edition + 1
             if self.engine.ready and changed_from < self.engine.ready.job.cutoff:

@@ -80,5 +80,5 @@ def _install(state: State, training: Training) -> State:
     if job.trigger == "drift":
         state = replace(state, drifted_at=job.cutoff)
     if training.hindcast:
-        state = replace(state, record=Record.seeded(job.cutoff, training.hindcast))
+        state = replace(state, record=Record.seeded(job.cutoff, training.hindcast), standing=None)
     return state

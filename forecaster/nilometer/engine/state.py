@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from nilometer.engine.track import Track
-from nilometer.models.contract import Coefficients, Hindcast, Settings
+from nilometer.models.contract import Coefficients, Hindcast, Prediction, Settings
 from nilometer.uncertainty.record import Record
 
 Trigger = Literal["first", "refit", "schedule", "growth", "drift", "operator", "rollback", "rules"]
@@ -76,4 +76,6 @@ class State:
     """Planned training. It takes effect one period after its cutoff, whenever it is really done."""
     ready: Training | None = None
     record: Record | None = None
+    standing: Prediction | None = None
+    """The track's newest forecast. It joins the record once its period is over, so a reissue sees the same record."""
     track: Track = field(default_factory=Track)

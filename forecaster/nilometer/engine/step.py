@@ -50,6 +50,9 @@ def step(spec: Spec, state: State, history: Window, origin: int) -> tuple[State,
     readings = np.flatnonzero(~np.isnan(window.values))
     data_age = _require_fresh(spec, window, int(readings[-1]) if len(readings) else None)
     choice, record = state.serving, state.record
+    if state.standing and state.track.newest < origin:
+        record = record.including(state.track.newest, state.standing, spec.period)
+        state = replace(state, record=record, standing=None)
     floor = -math.inf if (window.values < 0).any() else 0.0
     try:
         prediction = _predict(spec, window, choice, state.coefficients, floor)
@@ -62,13 +65,12 @@ def step(spec: Spec, state: State, history: Window, origin: int) -> tuple[State,
     numbers = np.column_stack([prediction.forecast, distribution.bounds])
 
     informed = history.has(origin - 1)
-    track, of_record = state.track, state.track.accepts(origin, informed)
-    if of_record:
+    if of_record := state.track.accepts(origin, informed):
         row = np.append(numbers[0], window.values[readings[-1]])
-        track = track.including(origin, row, informed, spec.period)
-    stands = of_record and choice is state.serving
-    record = record.including(origin, prediction, spec.period) if stands else state.record
-    state = replace(state, track=track, record=record)
+        standing = replace(prediction, parts={}) if choice is state.serving else None
+        state = replace(
+            state, track=state.track.including(origin, row, informed, spec.period), standing=standing
+        )
     if state.job is None and (job := schedule.plan(spec, state, window)):
         state = replace(state, job=job)
     outlook = Outlook(

@@ -39,9 +39,13 @@ class Track:
     informed: bool = False
     """Whether the newest row was issued with the previous period's reading."""
 
+    @property
+    def newest(self) -> int:
+        return self.start + len(self.rows) - 1
+
     def accepts(self, origin: int, informed: bool) -> bool:
         """Is this the forecast of record? That is the first informed one, failing which the very first."""
-        newest = self.start + len(self.rows) - 1
+        newest = self.newest
         return not len(self.rows) or origin > newest or (origin == newest and informed and not self.informed)
 
     def including(self, origin: int, row: FloatArray, informed: bool, period: Period) -> "Track":

@@ -1,0 +1,124 @@
+"""The contract that every model keeps when the engine drives it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nilometer.engine.replay import advance, replay
+from nilometer.engine.spec import Spec
+from nilometer.engine.state import State
+from nilometer.errors import TooFewReadingsError
+from nilometer.models import FACTORIES
+from nilometer.window import Window
+from tests.support.systems import demand
+
+every_model = pytest.mark.parametrize("model", FACTORIES)
+every_period = pytest.mark.parametrize("period", ["day", "month"])
+
+
+def window_of(values, period="day"):
+    return Window(period, 400, np.asarray(values, float))
+
+
+def numbers(spec, window, last, **options):
+    return np.array([outlook.numbers for outlook in replay(spec, window, last, **options)])
+
+
+def next_outlook(values, period="day", **options):
+    window = window_of(values, period)
+    return advance(Spec.of(period, **options), State(), window, window.end)[1]
+
+
+def assert_sound(issued):
+    assert np.isfinite(issued).all()
+    assert (np.diff(issued[..., [3, 1, 0, 2, 4]]) >= 0).all()
+
+
+@every_model
+@every_period
+@settings(max_examples=4)
+@given(
+    seed=st.integers(0, 999),
+    changed=st.integers(1, 13),
+    factor=st.sampled_from([0.0, 1.3, 40.0, -1.0, np.nan]),
+)
+def test_later_readings_change_no_earlier_forecast(model, period, seed, changed, factor):
+    spec = Spec.of(period, model=model, horizon=3, retune_every=6)
+    values = demand(190, seed)
+    values[np.random.default_rng(seed).random(190) < 0.04] = np.nan
+    altered = values.copy()
+    altered[-changed:] *= factor
+    honest, other = (numbers(spec, window_of(v, period), 14) for v in (values, altered))
+    np.testing.assert_array_equal(honest[: 15 - changed], other[: 15 - changed])
+    assert_sound(honest)
+    assert_sound(other)
+
+
+@every_model
+def test_a_sound_series_gets_the_model_asked_for_and_the_same_numbers_twice(model):
+    first, second = (next_outlook(demand(300), model=model) for _ in range(2))
+    assert first.choice.label == model
+    np.testing.assert_array_equal(first.numbers, second.numbers)
+    np.testing.assert_allclose(sum(first.parts.values()), first.numbers[:, 0])
+
+
+@every_model
+@every_period
+@pytest.mark.parametrize("length", [1, 4, 20, 200])
+def test_a_constant_seven_forecasts_seven(model, period, length):
+    outlook = next_outlook([7.0] * length, period, model=model)
+    np.testing.assert_allclose(outlook.numbers[:, 0], 7, rtol=1e-6)
+    assert_sound(outlook.numbers)
+
+
+@every_model
+def test_an_almost_flat_series_does_not_run_away(model):
+    outlook = next_outlook(100 + np.random.default_rng(0).normal(0, 0.01, 20), model=model, horizon=14)
+    np.testing.assert_allclose(outlook.numbers[:, 0], 100, atol=0.1)
+
+
+@every_model
+def test_a_series_that_falls_to_zero_stays_above_it(model):
+    values = np.maximum(np.linspace(80, -8, 200) + np.random.default_rng(0).normal(0, 4, 200), 0)
+    issued = numbers(Spec.of("day", model=model), window_of(values), 25)
+    assert_sound(issued)
+    assert issued.min() >= 0
+
+
+@every_model
+def test_missing_recent_readings_widen_the_interval_and_shift_no_lead(model):
+    values = demand(300)
+    fresh = next_outlook(values, model=model)
+    values[-8:] = np.nan
+    late = next_outlook(values, model=model)
+    assert (late.origin, late.data_age, fresh.data_age) == (fresh.origin, 8, 0)
+    assert np.ptp(late.numbers[0]) > np.ptp(fresh.numbers[0])
+
+
+def test_a_short_series_gets_a_labelled_baseline_until_it_has_grown():
+    outlooks = list(replay(Spec.of("day"), window_of(demand(70)), 66))
+    assert outlooks[0].choice.label == "naive (fallback)"
+    assert "auto could not be tuned" in outlooks[0].choice.fallback
+    assert outlooks[-1].choice.label == "auto"
+
+
+def test_a_dead_meter_gets_a_reason():
+    with pytest.raises(TooFewReadingsError, match="is 11 days old and the limit is 10"):
+        next_outlook([*demand(60), *[np.nan] * 11], max_age=10)
+
+
+def test_readings_before_the_window_do_not_matter():
+    values, spec = demand(500), Spec.of("day", window=200)
+    whole = window_of(values)
+    recent = replace(whole, start=whole.start + 280, values=values[280:])
+    np.testing.assert_array_equal(numbers(spec, whole, 20), numbers(spec, recent, 20))
+
+
+def test_a_value_is_not_used_before_it_was_read():
+    window, delays = window_of(demand(100)), np.zeros(100, np.int64)
+    delays[94:97] = [3, 2, 1]
+    ages = [outlook.data_age for outlook in replay(Spec.of("day"), window, 6, delays=delays)]
+    assert ages == [0, 1, 2, 3, 0, 0]

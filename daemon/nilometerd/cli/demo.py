@@ -1,0 +1,68 @@
+"""`nilometer demo`."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import webbrowser
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+
+from nilometerd.cli.progress import progress_bar
+from nilometerd.demo import past, table, utility
+from nilometerd.logs import start_logging
+
+
+@click.command()
+@click.option("--once", is_flag=True, help="Print the forecasts and exit.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65_535),
+    default=8765,
+    show_default=True,
+    help="The page's port. If it is taken, a free one is used.",
+)
+@click.option(
+    "--day-seconds",
+    type=click.IntRange(1, 86_400),
+    default=15,
+    show_default=True,
+    help="How long a day lasts in the demo.",
+)
+@click.option("--no-browser", is_flag=True, help="Print the page's link without opening it.")
+def command(once: bool, port: int, day_seconds: int, no_browser: bool) -> None:
+    """Run the real daemon on bundled real data, and open its page. It needs no set-up, server or network."""
+    start_logging(logging.WARNING)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)  # So that the state is removed on these too.
+
+    def opened(link: str) -> None:
+        _say(
+            f"A day passes every {day_seconds} s. Ctrl-C stops the demo. This link to its page is signed in:"
+        )
+        click.echo(link)
+        if not no_browser and _has_screen():
+            threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
+
+    _say(f"A demo on real readings, as of {utility.OPENING_DAY}.\n{utility.STAND_INS}\n{utility.CREDITS}\n")
+    with TemporaryDirectory(prefix="nilometer-demo-") as folder:
+        with progress_bar("Living through the weeks before") as progress:
+            past.live_through(Path(folder), progress)
+        if once:
+            click.echo(table.forecasts(Path(folder)))
+            return
+        from nilometerd.demo import live
+
+        live.run(Path(folder), port, day_seconds, opened)
+
+
+def _say(words: str) -> None:
+    click.echo(words, err=True)
+
+
+def _has_screen() -> bool:
+    """Without one, Python would start a text browser over our own output."""
+    return sys.platform == "darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))

@@ -1,0 +1,44 @@
+"""The demo's time: a morning that moves on to the next every few seconds."""
+
+import time
+from collections.abc import Callable
+from datetime import date, datetime, timedelta
+from datetime import time as time_of_day
+from zoneinfo import ZoneInfo
+
+MORNING = time_of_day(7)
+
+
+def morning_s(day: date, zone: ZoneInfo) -> float:
+    return datetime.combine(day, MORNING, zone).timestamp()
+
+
+class DemoClock:
+    """Stands on `first` until it is started, and stays on `last` once it is there."""
+
+    def __init__(
+        self,
+        first: date,
+        last: date,
+        zone: ZoneInfo,
+        day_s: float,
+        timer: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._first, self._last, self._zone, self.day_s = first, last, zone, day_s
+        self._timer = timer
+        self._started_s: float | None = None
+
+    def start(self) -> None:
+        self._started_s = self._timer()
+
+    @property
+    def day(self) -> date:
+        passed = 0 if self._started_s is None else (self._timer() - self._started_s) // self.day_s
+        return self._first + timedelta(days=min(passed, (self._last - self._first).days))
+
+    @property
+    def ended(self) -> bool:
+        return self.day == self._last
+
+    def __call__(self) -> float:
+        return morning_s(self.day, self._zone)

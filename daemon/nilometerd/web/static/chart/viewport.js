@@ -1,0 +1,58 @@
+// Which stretch of time the chart shows. One that reaches the outlook moves on with it; any other stays put.
+
+const LEAST_SPAN = 6;
+const MARGIN = 0.5;
+
+export class Viewport {
+  min = 0;
+  max = 0;
+  /** The number of past periods that the reader chose by a button, until they zoom by hand. */
+  preset;
+  #first;
+  #last;
+  #current;
+  #changed;
+
+  constructor(preset, changed) {
+    this.preset = preset;
+    this.#changed = changed;
+  }
+
+  get span() {
+    return this.max - this.min;
+  }
+
+  /** Take in the periods that there are now. */
+  cover(first, last, current) {
+    const moved = this.max === this.#last ? last + MARGIN - this.#last : 0;
+    [this.#first, this.#last, this.#current] = [first - MARGIN, last + MARGIN, current];
+    if (this.preset) this.choose(this.preset);
+    else this.set(this.min + moved, this.max + moved);
+  }
+
+  choose(preset) {
+    this.#place(this.#current - preset - MARGIN, this.#last, preset);
+  }
+
+  set(min, max) {
+    this.#place(min, max, null);
+  }
+
+  pan(periods) {
+    this.set(this.min + periods, this.max + periods);
+  }
+
+  /** A `factor` below 1 zooms in. The period `about` stays where it is. */
+  zoom(factor, about) {
+    const scale = Math.max(factor, LEAST_SPAN / this.span);
+    this.set(about - (about - this.min) * scale, about + (this.max - about) * scale);
+  }
+
+  #place(min, max, preset) {
+    const span = Math.min(Math.max(max - min, LEAST_SPAN), this.#last - this.#first);
+    this.max = Math.min(Math.max(max, this.#first + span), this.#last);
+    this.min = this.max - span;
+    this.preset = preset;
+    this.#changed();
+  }
+}

@@ -1,0 +1,50 @@
+// One row for each series: its state, today's and tomorrow's forecast, and how far to trust them.
+
+import { indexOf, nearName } from "../dates.js";
+import { el } from "../dom.js";
+import { amountsLike, unitName } from "../numbers.js";
+import { seriesLink } from "../routes.js";
+import { statusChip, statusTone, trackRecord } from "../statuses.js";
+
+export function fleetTable(rows) {
+  const period = rows.some((row) => row.period === "day") ? "day" : "month";
+  const headings = [0, 1].map((ahead) => nearName(ahead, 0, period));
+  const head = el(
+    "tr",
+    el("th", "Series"),
+    el("th", "State"),
+    headings.map((name) => el("th.number", name)),
+    el("th.number", "Against repeating", el("br"), "the last reading"),
+  );
+  return el("table.fleet-table", el("thead", head), el("tbody", rows.map((row) => seriesRow(row, headings))));
+}
+
+function seriesRow(row, headings) {
+  const link = el("a", { href: seriesLink(row.series_id), "data-key": row.series_id }, row.series_id);
+  const { words, basis, tone } = trackRecord(row);
+  const current = indexOf(row.current, row.period);
+  return el(
+    `tr.is-${statusTone(row.status)}`,
+    el("th.name", { scope: "row" }, link, row.detail && el("small", row.detail)),
+    el("td.state", statusChip(row.status), row.held && el("span.chip.calm", "Held")),
+    headings.map((heading, ahead) => forecastCell(row, current + ahead, current, heading)),
+    el("td.number.record", el("small.label", "Against last reading"), el(`span.tone-${tone}`, words), el("small", basis)),
+  );
+}
+
+/** Looked up by date, so that a forecast which is out of date never passes for today's. */
+function forecastCell(row, index, current, heading) {
+  const leads = row.next ? [row.next, ...row.ahead] : [];
+  const lead = leads.find(({ date }) => indexOf(date, row.period) === index);
+  const name = nearName(index, current, row.period);
+  const label = el(name === heading ? "small.label" : "small", name);
+  if (!lead) return el("td.number.forecast", label, el("span.muted", "–"));
+  const write = amountsLike(row.next.forecast);
+  return el(
+    "td.number.forecast",
+    label,
+    el("strong", write(lead.forecast)),
+    el("span.unit", unitName(row.unit)),
+    el("small", write.range(lead.lower_80, lead.upper_80)),
+  );
+}

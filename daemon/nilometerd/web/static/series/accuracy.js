@@ -1,0 +1,48 @@
+// How the forecasts of record have fared, beside the simplest rival: repeating the last reading.
+
+import { card, el } from "../dom.js";
+import { amountsLike, counted, percent, withUnit } from "../numbers.js";
+import { trackRecord } from "../statuses.js";
+
+export function accuracyCard({ series, period, leadScores }) {
+  const { scored, mae, naive_mae: naiveMae, coverage_80: likely, coverage_95: veryLikely } = series.accuracy;
+  const title = "How good the forecasts have been";
+  if (!scored) {
+    return card(title, el("p.muted", `Nothing to judge yet. Each forecast is scored when its ${period}'s reading arrives.`));
+  }
+  const write = amountsLike(mae, naiveMae);
+  const bar = (name, error, kind) => [
+    el("span", name),
+    el("div", el(`span.${kind}`, { style: { "--share": error / (Math.max(mae, naiveMae) || 1) } })),
+    el("span.number", withUnit(write(error), series.unit)),
+  ];
+  const caution = !trackRecord(series).known && " That is too few to judge by.";
+  return card(
+    title,
+    el("p", `The average miss, over the last ${counted(scored, period)} with a forecast and a reading.`, caution),
+    el("div.misses", bar("These forecasts", mae, "ours"), bar("Repeating the last reading", naiveMae, "rival")),
+    el(
+      "p",
+      `The likely range held ${percent(likely)} of the readings and aims for 80%. `,
+      `The very likely range held ${percent(veryLikely)} and aims for 95%.`,
+    ),
+    byLead(leadScores.filter((lead) => lead.scored), period, write),
+  );
+}
+
+function byLead(scores, period, write) {
+  if (scores.length < 2) return null;
+  const columns = ["Average miss", "Repeating", "In likely range", "Scored"];
+  const row = (score) =>
+    el(
+      "tr",
+      el("th", { scope: "row" }, score.lead === 1 ? `Same ${period}` : `${counted(score.lead - 1, period)} before`),
+      [write(score.mae), write(score.naive_mae), percent(score.coverage_80), score.scored].map((text) => el("td.number", text)),
+    );
+  const head = el("tr", el("th", "Issued"), columns.map((name) => el("th.number", name)));
+  return el(
+    "details",
+    el("summary", "Forecasts made further ahead"),
+    el("div.scrolling", el("table", el("thead", head), el("tbody", scores.map(row)))),
+  );
+}

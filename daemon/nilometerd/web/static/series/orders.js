@@ -1,0 +1,126 @@
+// An operator's orders for one series: retrain, roll back and release, each followed to its outcome.
+
+import { requireSignIn } from "../account.js";
+import { ApiError, get, post } from "../api.js";
+import { ask } from "../dialog.js";
+import { button, el } from "../dom.js";
+import { percent } from "../numbers.js";
+
+const POLL_MS = 400;
+const DOING = { retrain: "Retraining", rollback: "Rolling back", release: "Releasing" };
+const TONES = { done: "good", cancelled: "calm", failed: "bad" };
+
+const isOpen = (request) => ["queued", "running"].includes(request?.state);
+
+export class Orders {
+  #id;
+  #changed;
+  #request = null;
+  #outcome = null;
+  #timer;
+  #closed = false;
+
+  constructor(id, changed) {
+    this.#id = id;
+    this.#changed = changed;
+  }
+
+  retrain(force = false) {
+    return this.#send("retrain", { series: [this.#id], force });
+  }
+
+  async force() {
+    const words = "The model is retrained, and the new settings are used even if they do no better. You can roll back.";
+    if (await ask({ title: "Force new settings?", content: el("p", words), action: "Retrain" })) await this.retrain(true);
+  }
+
+  async rollBack(version) {
+    const words =
+      "Its settings are fitted to the newest readings, and the forecast is issued again. " +
+      "Scheduled retunes pause until you release the series.";
+    const question = { title: `Roll back to version ${version}?`, content: el("p", words), action: "Roll back" };
+    if (await ask(question)) await this.#send("rollback", { series: this.#id, version });
+  }
+
+  release() {
+    return this.#send("release", { series: this.#id });
+  }
+
+  /** Show an open request, which may have come from another browser or the command line. */
+  follow(request) {
+    if (request && !this.#request && request.id !== this.#outcome?.id) this.#take(request);
+  }
+
+  /** A button that rests while an order is under way. It keeps the focus, which a disabled one would lose. */
+  button(label, kind, act, name = label) {
+    const busy = this.#request !== null;
+    return button(label, () => busy || act(), { kind, key: name, "aria-label": name, "aria-disabled": String(busy) });
+  }
+
+  progress() {
+    const dismiss = () => {
+      this.#outcome = { id: this.#outcome.id };
+      this.#changed();
+    };
+    if (!this.#request) {
+      const { tone, words } = this.#outcome ?? {};
+      return words && el(`div.banner.${tone}.with-action`, el("span", words), button("Dismiss", dismiss));
+    }
+    const { id, kind, counts } = this.#request;
+    const { state, progress } = this.#item(this.#request);
+    // Cancelling ends the whole request, so say so when it covers other series too.
+    const others = Object.values(counts).reduce((sum, count) => sum + count, 0) > 1;
+    return el(
+      "div.banner.info.with-action",
+      el("span", state === "queued" ? "Waiting its turn" : DOING[kind]),
+      el("progress", { value: progress, max: 1, "aria-label": DOING[kind] }),
+      el("span.number", { "aria-hidden": "true" }, percent(progress)),
+      button(others ? "Cancel for all series" : "Cancel", () => this.#send(`requests/${id}/cancel`)),
+    );
+  }
+
+  close() {
+    this.#closed = true;
+    clearTimeout(this.#timer);
+  }
+
+  #item(request) {
+    return request.items.find(({ series_id }) => series_id === this.#id) ?? { ...request, outcome: "" };
+  }
+
+  async #send(path, body) {
+    try {
+      if (await requireSignIn()) this.#take(await post(path, body));
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      this.#outcome = { tone: "bad", words: error.message };
+      this.#changed();
+    }
+  }
+
+  #take(request) {
+    if (this.#closed || request.id === this.#outcome?.id) return;
+    clearTimeout(this.#timer);
+    const item = this.#item(request);
+    if (isOpen(item)) {
+      this.#request = request;
+      this.#timer = setTimeout(() => this.#poll(request), POLL_MS);
+    } else {
+      this.#request = null;
+      this.#outcome = { id: request.id, tone: TONES[item.state], words: item.outcome };
+      dispatchEvent(new Event("outdated"));
+    }
+    this.#changed();
+  }
+
+  async #poll({ id }) {
+    try {
+      this.#take(await get(`requests/${id}`));
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      // The page's own refresh says what is wrong, and picks the request up again if it is still open.
+      this.#request = null;
+      dispatchEvent(new Event("outdated"));
+    }
+  }
+}

@@ -1,0 +1,43 @@
+// The newest forecast as a table.
+
+import { momentName, shortName } from "../dates.js";
+import { card, el } from "../dom.js";
+import { amountsLike, chance, unitName } from "../numbers.js";
+import { RISK_CHANCE } from "../statuses.js";
+
+export function outlookCard({ outlook, leads, limits, overall, period, current, series, write }) {
+  if (!outlook) return null;
+  const head = el(
+    "tr",
+    el("th", period === "day" ? "Day" : "Month"),
+    el("th.number", "Forecast", el("small", unitName(series.unit))),
+    el("th.number", "Likely", el("small", "8 times in 10")),
+    el("th.number.wide-only", "Very likely", el("small", "19 times in 20")),
+    limits.map((limit) => el("th.number", "Chance", el("small", limit.crossing))),
+  );
+  const body = leads.map((lead) =>
+    row(shortName(lead.index, period), lead, write, limits.map((limit) => lead[limit.field]), lead.index < current),
+  );
+  const foot = overall && row(overall.name, overall, amountsLike(overall.forecast), limits.map((limit) => limit.ever));
+  const revised = outlook.revision ? `, revision ${outlook.revision}` : "";
+  return card(
+    "Outlook",
+    el("div.scrolling", el("table", el("thead", head), el("tbody", body), foot && el("tfoot", foot))),
+    el(
+      "p.note",
+      `Issued ${momentName(outlook.issued_s, series.timezone)}${revised}.`,
+      foot && limits.length > 0 && " The chance in the last row is that of crossing at least once.",
+    ),
+  );
+}
+
+function row(name, numbers, write, chances, ended = false) {
+  return el(
+    ended ? "tr.muted" : "tr",
+    el("th", { scope: "row" }, name),
+    el("td.number", el("strong", write(numbers.forecast))),
+    el("td.number", write.range(numbers.lower_80, numbers.upper_80)),
+    el("td.number.muted.wide-only", write.range(numbers.lower_95, numbers.upper_95)),
+    chances.map((share) => el("td.number", el(share >= RISK_CHANCE ? "strong.tone-bad" : "span", chance(share)))),
+  );
+}

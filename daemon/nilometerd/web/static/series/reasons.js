@@ -1,0 +1,56 @@
+// Why the forecast is what it is: a starting level, and what each cause adds to it or takes away.
+
+import { nearName } from "../dates.js";
+import { button, card, el } from "../dom.js";
+import { amountsLike } from "../numbers.js";
+
+const CAUSES = {
+  recent: "Recent readings",
+  weekday: "Day of the week",
+  season: "Time of year",
+  holiday: "Holidays",
+  weather: "Weather",
+};
+
+/** `chosen` is a position among the leads, or null for tomorrow. */
+export function reasonsCard(facts, chosen, choose) {
+  const { leads, current, period, write } = facts;
+  const position = Math.min(chosen ?? 1, leads.length - 1);
+  const lead = leads[position];
+  if (!lead) return null;
+  const title = "Why this forecast";
+  if (!Object.keys(lead.parts).length) {
+    return card(title, el("p.muted", `The ${facts.outlook.model} model does not split its forecast into causes.`));
+  }
+  const choices = leads.map(({ index }, place) =>
+    button(nearName(index, current, period).split(" ").slice(0, period === "day" ? 2 : 3).join(" "), () => choose(place), {
+      key: `explain ${place}`,
+      kind: "pill",
+      "aria-pressed": String(place === position),
+    }),
+  );
+  // One scale for all leads, so that their bars can be compared.
+  const effects = Object.keys(lead.parts).filter((name) => name !== "recent" && leads.some((one) => one.parts[name]));
+  const largest = Math.max(0, ...leads.flatMap((one) => effects.map((name) => Math.abs(one.parts[name]))));
+  const fine = amountsLike(Math.max(largest * 10, lead.forecast / 10)).signed;
+  const sum = (name, value) => el("tr", el("th", { scope: "row" }, name), el("td"), el("td.number", value));
+  return card(
+    title,
+    leads.length > 1 && el("div.filters.compact", choices),
+    el(
+      "table.reasons",
+      el(
+        "tbody",
+        sum(CAUSES.recent, write(lead.parts.recent ?? 0)),
+        effects.map((name) => effectRow(CAUSES[name] ?? name, lead.parts[name], largest, fine)),
+      ),
+      el("tfoot", sum("Forecast", el("strong", facts.writeInUnit(lead.forecast)))),
+    ),
+    el("p.note", "Recent readings set the level. Each other cause raises or lowers it."),
+  );
+}
+
+function effectRow(name, value, largest, write) {
+  const bar = el(value < 0 ? "span.lowers" : "span.raises", { style: { "--share": Math.abs(value) / largest } });
+  return el("tr", el("th", { scope: "row" }, name), el("td.effect", el("div", bar)), el("td.number", write(value)));
+}

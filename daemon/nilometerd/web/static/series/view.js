@@ -1,0 +1,75 @@
+// One series: its figures, chart and cards.
+
+import { get } from "../api.js";
+import { chartCard } from "../chart/card.js";
+import { el, show } from "../dom.js";
+import { lastFleetLink } from "../fleet/view.js";
+import { statusChip, statusTone } from "../statuses.js";
+import { accuracyCard } from "./accuracy.js";
+import { eventsCard } from "./events.js";
+import { factsOf } from "./facts.js";
+import { figures } from "./figures.js";
+import { lagsCard } from "./lags.js";
+import { Orders } from "./orders.js";
+import { outlookCard } from "./outlook.js";
+import { reasonsCard } from "./reasons.js";
+import { versionsCard } from "./versions.js";
+
+const MOST_PERIODS = 20_000;
+const SCORED_PERIODS = { day: 90, month: 36 };
+
+export function seriesView(id) {
+  const [top, cards, history] = [el("div.stack"), el("div.cards"), el("div.stack")];
+  const chart = chartCard();
+  const orders = new Orders(id, paint);
+  let facts;
+  let explained = null;
+
+  async function fetch() {
+    const [detail, models] = await Promise.all([get("series/detail", { id, last: MOST_PERIODS }), get("models", { id })]);
+    const accuracy = await get("accuracy", { id, last: SCORED_PERIODS[detail.series.period] });
+    return { ...detail, versions: models.versions, leadScores: accuracy.leads };
+  }
+
+  function render(data) {
+    facts = factsOf(data);
+    document.title = `${id} · Nilometer`;
+    orders.follow(data.requests[0]);
+    paint();
+    chart.update(facts);
+  }
+
+  function explain(lead) {
+    explained = lead;
+    paint();
+  }
+
+  function paint() {
+    show(top, header(facts.series, orders), el("div.progress", { role: "status" }, orders.progress()), figures(facts));
+    show(cards, outlookCard(facts), reasonsCard(facts, explained, explain), accuracyCard(facts), lagsCard(facts));
+    show(history, versionsCard(facts, orders), eventsCard(facts));
+  }
+
+  function close() {
+    orders.close();
+    chart.close();
+  }
+
+  return { element: el("div.series.stack", top, chart.element, cards, history), fetch, render, close };
+}
+
+function header(series, orders) {
+  const retired = !series.active && "This series is no longer in the config, so it gets no new forecasts.";
+  return el(
+    "header",
+    el("a.back", { href: lastFleetLink }, "All series"),
+    el(
+      "div.title",
+      el("h1", { tabindex: -1 }, series.series_id),
+      series.active && statusChip(series.status),
+      series.held && el("span.chip.calm", "Held"),
+      series.active && orders.button("Retrain", "primary", () => orders.retrain()),
+    ),
+    (retired || series.detail) && el(`p.banner.${retired ? "calm" : statusTone(series.status)}`, retired || series.detail),
+  );
+}

@@ -38,7 +38,7 @@ def command(config_path: Path, once: bool, now: datetime | None) -> None:
         return
     from nilometerd.work.alone import lone_worker
 
-    now_s = now and now.replace(tzinfo=now.tzinfo or config.zone).timestamp()
+    now_s = now.replace(tzinfo=now.tzinfo or config.zone).timestamp() if now else None
     with lone_worker(config, now_s) as worker:
         if undone := worker.undone():
             more = [f"... and {extra} more."] if (extra := len(undone) - MOST_PROBLEMS_SHOWN) > 0 else []

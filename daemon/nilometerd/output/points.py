@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from nilometerd import statuses
 from nilometerd.influx.lines import Integer, Value, line, prefix
 from nilometerd.state.events import Event
-from nilometerd.state.issues import Issue
+from nilometerd.state.issues import CORE, Issue
 from nilometerd.state.series import Series
 
 NS = 1_000_000_000
@@ -47,6 +47,8 @@ def forecast(series: Series, issue: Issue) -> str:
         "data_age": issue.data_age,
         "issued_at": Integer(issue.issued_s),
         "unit": series.unit,
+        "capacity": issue.overall.get("capacity"),
+        "minimum": issue.overall.get("minimum"),
     }
     lines = []
     for lead, values in enumerate(zip(*issue.leads.values(), strict=True)):
@@ -89,7 +91,11 @@ def status(series: Series, now_s: float) -> str:
     fields["failing"] = float(series.status in statuses.WITHOUT_FORECAST)
     if series.summary:
         fields |= {name: getattr(series.summary, name) for name in _SUMMARISED}
-        fields["forecast"] = series.summary.numbers[0]
+        # By the clock, so that an old forecast is never shown as the present period's.
+        rows = dict(enumerate([series.summary.numbers, *series.summary.ahead], series.summary.origin))
+        current = series.calendar.index_at(now_s)
+        for head, index in (("", current), ("next_", current + 1)):
+            fields |= {head + name: value for name, value in zip(CORE[:3], rows.get(index, ()), strict=False)}
     return line(_prefix(STATUS, series), fields, int(now_s * NS))
 
 

@@ -62,12 +62,15 @@ class Ledger:
 _PACKER = Packer(Ledger, Window, State, Choice, Job, Review, Training, Hindcast, Prediction, Record, Track)
 
 
-def load_ledger(db: Database, series: Series) -> Ledger | None:
+def load_ledger(db: Database, series: Series, *, repair: bool = False) -> Ledger | None:
+    """None if there is none, or if it is damaged; `repair` then sets it aside."""
     query = "SELECT id, ledger FROM windows WHERE series = ? AND readings_key = ?"
     row = db.execute(query, (series.id, series.readings_key)).fetchone()
     try:
         return _PACKER.unpack(row[1]) if row else None
     except DamagedError as error:
+        if not repair:
+            return None
         log.error(
             "%s: its stored window is damaged (%s); set aside, and read afresh", series.series_id, error
         )

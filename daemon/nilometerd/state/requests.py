@@ -1,6 +1,6 @@
 """Operators' requests. They wait here, so that they outlive a restart."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -64,10 +64,14 @@ def submit(db: Database, order: Order, series: Sequence[int], now_s: int) -> int
         return number
 
 
-def cancel(db: Database, number: int) -> None:
-    """Give up what is not yet done. The serving models stay."""
+def cancel(db: Database, number: int, series: Collection[int] | None = None) -> None:
+    """Give up what is not yet done, for some series or for all. The serving models stay."""
     query = f"UPDATE request_items SET state = 'cancelled', outcome = ? WHERE request = ? AND {_OPEN}"
-    db.execute(query, ("Cancelled; the serving model stays.", number))
+    values = ("Cancelled; the serving model stays.", number)
+    if series is None:
+        db.execute(query, values)
+    else:
+        db.executemany(f"{query} AND series = ?", ((*values, one) for one in series))
 
 
 def get(db: Database, number: int) -> Request | None:
@@ -81,8 +85,9 @@ def get(db: Database, number: int) -> Request | None:
 
 def open_numbers(db: Database, series: int | None = None) -> list[int]:
     """The requests not yet finished, of all series or of one, oldest first."""
-    query = f"SELECT DISTINCT request FROM request_items WHERE {_OPEN} AND series = coalesce(?, series)"
-    return sorted(number for (number,) in db.execute(query, (series,)))
+    query = f"SELECT request FROM request_items INDEXED BY open_items WHERE {_OPEN}"
+    rows = db.execute(query) if series is None else db.execute(f"{query} AND series = ?", (series,))
+    return sorted({number for (number,) in rows})
 
 
 def queued_series(db: Database) -> list[int]:

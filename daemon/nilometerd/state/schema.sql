@@ -91,4 +91,4 @@ CREATE TABLE request_items (
     outcome TEXT NOT NULL DEFAULT '',
     PRIMARY KEY (request, series)
 );
-CREATE INDEX open_items ON request_items (series, request) WHERE state IN ('queued', 'running');
+CREATE INDEX open_items ON request_items (series, request, state) WHERE state IN ('queued', 'running');

@@ -52,7 +52,7 @@ class Worker:
         self._dispatch = (
             Dispatch(self.fleet, self._influx, pulse, every_s) if self._influx and writes else None
         )
-        self._poller = Poller(self.fleet, self._dispatch and self._dispatch.courier, every_s)
+        self._poller = Poller(self.fleet, self._dispatch.courier if self._dispatch else None, every_s)
         self._trainer = Trainer(config.workers, pulse.training_moved)
         with transaction(db):
             requests.requeue(db)

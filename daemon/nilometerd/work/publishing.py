@@ -27,7 +27,7 @@ def publish(visit: Visit, outlook: Outlook, standing: Issue) -> None:
     newest = next((i for i in (visit.origin - 1, visit.origin - 2) if visit.ledger.history.has(i)), None)
     # A covariate that has no forecast is not missed for lead 1, only once its readings stop too.
     recent = window.covariates[max(len(window.values) - 1, 0) : len(window.values) + 1]
-    absent = zip(visit.definition.series.covariates, np.isnan(recent).all(axis=0), strict=False)
+    absent = zip(visit.definition.series.covariates, np.isnan(recent).T.tolist(), strict=False)
     visit.series.summary = Summary(
         origin=visit.origin,
         model=standing.model,
@@ -38,16 +38,16 @@ def publish(visit: Visit, outlook: Outlook, standing: Issue) -> None:
         held=engine.held,
         fallback=outlook.choice.fallback,
         scored=accuracy.periods if accuracy else 0,
-        mae=accuracy and accuracy.mae,
-        naive_mae=accuracy and accuracy.naive_mae,
-        skill=accuracy and accuracy.skill,
-        coverage_80=accuracy and accuracy.coverage_80,
-        coverage_95=accuracy and accuracy.coverage_95,
+        mae=accuracy.mae if accuracy else None,
+        naive_mae=accuracy.naive_mae if accuracy else None,
+        skill=accuracy.skill if accuracy else None,
+        coverage_80=accuracy.coverage_80 if accuracy else None,
+        coverage_95=accuracy.coverage_95 if accuracy else None,
         drift=engine.track.drift(window),
         unusual=None if newest is None else _unusual(visit, newest),
         capacity_chance=standing.overall.get("capacity_chance_ever"),
         minimum_chance=standing.overall.get("minimum_chance_ever"),
-        missing_covariates=[name for name, missing in absent if missing],
+        missing_covariates=[name for name, missing in absent if all(missing)],
     )
 
 

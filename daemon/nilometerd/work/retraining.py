@@ -177,9 +177,9 @@ def _record_version(visit: Visit, training: Training, verdict: str) -> None:
         verdict=verdict,
         recipe_key=visit.definition.recipe_key,
         candidate_settings=review.candidate.settings if review and not review.promoted else None,
-        candidate_mae=review and review.candidate_mae,
-        champion_mae=review and review.champion_mae,
-        naive_mae=review and review.naive_mae,
+        candidate_mae=review.candidate_mae if review else None,
+        champion_mae=review.champion_mae if review else None,
+        naive_mae=review.naive_mae if review else None,
     )
     versions.add(visit.db, visit.series, version)
     visit.ledger.version = version.number

@@ -38,7 +38,7 @@ def review(visit: Visit) -> Want | None:
     if order:
         return Want(Urgency.OPERATOR_WAITS, order)
     job = retraining.planned(visit)
-    return job and Want(Urgency.PLANNED, job)
+    return Want(Urgency.PLANNED, job) if job else None
 
 
 def judge(visit: Visit, source_failure: str | None) -> None:

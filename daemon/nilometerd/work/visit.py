@@ -35,7 +35,7 @@ class Visit:
         self.shared, self.db, self.now_s = shared, shared.db, shared.now_s
         self.definition, self.spec, self.series = definition, definition.spec, series
         self.phase, self.origin = phase, phase.origin
-        stored = memories.load_ledger(self.db, series)
+        stored = memories.load_ledger(self.db, series, repair=True)
         self.ledger = stored or Ledger(Window(self.spec.period, self.origin, np.empty(0)))
         self._stored_ledger = stored and replace(stored)
         self.engine = self._stored_engine = memories.load_engine(self.db, series)

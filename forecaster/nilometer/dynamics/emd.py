@@ -17,7 +17,7 @@ SIFTS = 10
 def _add_envelope(
     signal: FloatArray, sign: float, total: FloatArray, knots: IntArray, work: FloatArray
 ) -> bool:
-    """Add the natural cubic spline through the maxima (sign 1) or minima (-1). False if there are under two."""
+    """Add the cubic spline through the maxima (sign 1) or minima (-1). False if there are under two."""
     last, count = len(signal) - 1, 1
     heights, bends, ratios = work[0], work[1], work[2]
     for t in range(1, last):

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from nilometer.arrays import FloatArray, IntArray
-from nilometer.dynamics.neighbours import nearest
-from nilometer.dynamics.series import lags_of, readings, standardise, unround
+from nilometer.dynamics.neighbours import nearest_distances
+from nilometer.dynamics.series import embed, lags_of, readings, standardise, unround
 from nilometer.dynamics.surrogates import iaaft
 from nilometer.errors import TooFewReadingsError
 from nilometer.progress import Progress, silent
@@ -35,8 +35,7 @@ def entropies(values: FloatArray, lags: IntArray, dimensions: int, first: int) -
 
     Also gives the number of vectors. H is the one-dimensional Kozachenko-Leonenko formula at any dimension.
     """
-    usable = np.arange(len(values)) >= first
-    distances = nearest(values, lags, usable, dimensions=dimensions, distinct=True).distances
+    distances = nearest_distances(embed(values, lags)[first:]).T[-dimensions:]
     counts = np.maximum(np.isfinite(distances).sum(axis=1), 1)
     return np.nansum(np.log(distances), axis=1) / counts + np.log(2 * counts) + np.euler_gamma, counts
 
@@ -63,7 +62,7 @@ def entropy_ratio(
     delays = np.arange(delay or 1, longest + 1)
     surface, spread = np.full((2, len(dimensions), len(delays)), np.nan)
     for column, step in enumerate(delays):
-        lags = lags_of(highest, step)
+        lags = lags_of(highest, int(step))
         found = [entropies(one, lags, len(dimensions), (highest - 1) * longest) for one in series]
         (own, counts), others = found[0], np.array([entropy for entropy, _ in found[1:]])
         sound = (counts >= LEAST_VECTORS) & (others > 0).all(axis=0)

@@ -5,6 +5,7 @@ from scipy.special import digamma
 
 from nilometer.arrays import FloatArray, IntArray
 from nilometer.compiled import kernel
+from nilometer.progress import Progress, silent
 
 _STRETCH = 32
 
@@ -90,7 +91,9 @@ def conditional_information(x: FloatArray, y: FloatArray, given: FloatArray, k: 
     return float(local_information(x, y, given, k).mean())
 
 
-def input_information(rows: FloatArray, targets: FloatArray, conditions: int = 3, k: int = 4) -> FloatArray:
+def input_information(
+    rows: FloatArray, targets: FloatArray, conditions: int = 3, k: int = 4, progress: Progress = silent
+) -> FloatArray:
     """(n, inputs) terms of what each input tells about the target, given the most telling other inputs.
 
     Conditioning on all others would shrink every estimate towards zero in a long window, so the conditions
@@ -102,6 +105,7 @@ def input_information(rows: FloatArray, targets: FloatArray, conditions: int = 3
     def terms(column: int, given: list[int]) -> FloatArray:
         if (key := (column, frozenset(given))) not in known:
             known[key] = local_information(rows[:, column], targets, rows[:, given], k)
+            progress(min(len(known) / ((conditions + 1) * len(inputs)), 1))
         return known[key]
 
     chosen: list[int] = []

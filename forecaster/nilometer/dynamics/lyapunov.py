@@ -32,7 +32,7 @@ def rosenstein(
     steps: int = 20,
     fitted: tuple[int, int] | None = None,
 ) -> Divergence:
-    """Rosenstein, Collins and De Luca 1993. By default the fit ends where the curve has made 70% of its rise."""
+    """Rosenstein, Collins and De Luca 1993. By default the fit ends at 70% of the curve's rise."""
     readings(values, LEAST_READINGS, "a Lyapunov exponent")
     lags, usable = lags_of(dimension, delay), np.arange(len(values)) < len(values) - steps
     partners = nearest(values, lags, usable, dimensions=1, theiler=theiler, distinct=True).positions[0]
@@ -46,8 +46,14 @@ def rosenstein(
         curve[step] = np.log(squares[squares > 0]).mean() / 2
     if fitted is None:
         last = max(int(np.argmax(curve >= 0.3 * curve[0] + 0.7 * curve.max())), 1)
-        # In a finely sampled flow, neighbours first turn towards the direction of fastest growth.
-        fitted = (last // 3 if delay > 1 else 0), last
+        if delay == 1:
+            fitted = 0, last
+        elif last > dimension * delay:
+            # In a finely sampled flow, neighbours first turn towards the direction of fastest growth.
+            fitted = last // 3, last
+        else:
+            # Noise makes a sawtooth until the coordinates that were matched have left the vector.
+            fitted = 0, min(dimension * delay, steps)
     straight = np.arange(fitted[0], fitted[1] + 1)
     return Divergence(float(np.polyfit(straight, curve[straight], 1)[0]), curve, fitted)
 

@@ -7,6 +7,8 @@ import numpy as np
 from nilometer.arrays import BoolArray, FloatArray, IntArray
 from nilometer.compiled import kernel
 
+_ONE = np.uint64(1)
+
 
 class Neighbours(NamedTuple):
     """Arrays of shape (dimensions, periods): -1 and NaN where a vector is incomplete or has no neighbour."""
@@ -67,6 +69,49 @@ def _search(
             _add_lag(pairs, squares[len(values) - len(blanks) - lags[depth] :], max_norm)
             if depth >= unreported:
                 _keep_nearer(pairs, best[depth - unreported], offsets[depth - unreported], offset, least)
+
+
+@kernel
+def _sweep(columns: FloatArray, out: FloatArray) -> None:
+    """Points are sorted by their first coordinate, so the search stops once that alone is too far."""
+    key, totals, size = columns[0], np.empty(256), columns.shape[1]
+    for i in range(size):
+        depths, best = 1, out[i]
+        while depths < len(columns) and not np.isnan(columns[depths, i]):
+            depths += 1
+        low = high = i
+        while True:
+            below = key[i] - key[low - 1] if low > 0 else np.inf
+            above = key[high] - key[i] if high < size else np.inf
+            if min(below, above) ** 2 >= best[depths - 1]:
+                break
+            start, stop = (max(low - 256, 0), low) if below < above else (high, min(high + 256, size))
+            low, high = min(low, start), max(high, stop)
+            totals[:] = 0.0
+            for depth in range(depths):
+                column, centre = columns[depth, start:stop], columns[depth, i]
+                if min(below, above) ** 2 >= best[depth]:
+                    for j in range(len(column)):
+                        totals[j] += (column[j] - centre) ** 2
+                    continue
+                # As unsigned integers squares keep their order, NaN is last, and the minimum vectorises.
+                # Taking one off wraps a distance of zero round to last as well.
+                least = np.float64(best[depth]).view(np.uint64) - _ONE
+                for j in range(len(column)):
+                    totals[j] = total = totals[j] + (column[j] - centre) ** 2
+                    least = min(least, np.float64(total).view(np.uint64) - _ONE)
+                best[depth] = np.uint64(least + _ONE).view(np.float64)
+
+
+def nearest_distances(vectors: FloatArray) -> FloatArray:
+    """Column d holds the distances to the nearest distinct vector in the first d + 1 coordinates.
+
+    Rows come in no useful order. Several times faster than `nearest`, which also says who the neighbour is.
+    """
+    vectors = vectors[np.isfinite(vectors[:, 0])]
+    squares = np.full(vectors.shape, np.inf)
+    _sweep(np.ascontiguousarray(vectors[np.argsort(vectors[:, 0])].T), squares)
+    return np.where(np.isfinite(squares), np.sqrt(squares), np.nan)
 
 
 def nearest(

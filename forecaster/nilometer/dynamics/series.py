@@ -17,7 +17,7 @@ def embed(values: FloatArray, lags: IntArray | Sequence[int]) -> FloatArray:
     """Row t holds values[t - lag] for each lag, and NaN beyond either end. Lag -1 is the next value."""
     padded = np.append(values, np.nan)
     positions = np.arange(len(values))[:, None] - np.asarray(lags)
-    return padded[np.clip(positions, -1, len(values))]
+    return np.asarray(padded[np.clip(positions, -1, len(values))], float)
 
 
 def readings(values: FloatArray, least: int, method: str) -> FloatArray:

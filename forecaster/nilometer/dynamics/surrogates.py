@@ -83,7 +83,8 @@ def surrogate_test(
                 "the calendar and a trend explain every reading, so nothing is left to test"
             )
         values = remove_calendar(unround(values, seed), period)
-    scaled = standardise(unround(values, seed))
+    # Gaps are closed up. Bridging them would make the surrogates smoother than the series, and the test blind.
+    scaled = standardise(unround(values[np.isfinite(values)], seed))
     error, errors = analogue_error(scaled), np.empty(count)
     for done, surrogate in enumerate(iaaft(scaled, count, seed)):
         errors[done] = analogue_error(surrogate)

@@ -8,6 +8,7 @@ from nilometer.arrays import FloatArray
 from nilometer.learners.cross_validation import Folds, held_out_mse
 from nilometer.learners.kernels import Kernel, KernelName
 from nilometer.learners.lssvm import Factor
+from nilometer.models.contract import Settings
 from nilometer.models.studies.options import Options
 from nilometer.progress import Progress, silent
 
@@ -36,6 +37,11 @@ class Search:
     on_edge: bool
     """The best node of the first grid lay on its edge."""
     grids: list[Grid]
+    degree: int
+
+    @property
+    def settings(self) -> Settings:
+        return {"kernel": self.kernel, "gamma": self.gamma, "sigma2": self.sigma2, "degree": self.degree}
 
 
 def _time_ordered_mse(gram: FloatArray, targets: FloatArray, gamma: float) -> float:
@@ -85,4 +91,4 @@ def grid_search(
     error, gamma, sigma2, _ = min(bests)
     if not np.isfinite(error):
         raise np.linalg.LinAlgError(f"no gamma and sigma squared make the {kernel} kernel solvable")
-    return Search(kernel, gamma, sigma2, error, bests[0][3], grids)
+    return Search(kernel, gamma, sigma2, error, bests[0][3], grids, options.degree)

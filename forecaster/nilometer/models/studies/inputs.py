@@ -48,7 +48,7 @@ def choose_lags(values: FloatArray, period: Period, options: Options, progress: 
 
 @dataclass(frozen=True, slots=True)
 class Inputs:
-    """A function of a *stretch*: the `length` values before the period forecast. So nothing later can leak."""
+    """A function of a *stretch*: the `length` values before the period forecast. Nothing later can leak."""
 
     lags: tuple[int, ...]
     kind: str
@@ -67,7 +67,7 @@ class Inputs:
         return self.lags[-1] + 1 + lead_in
 
     def stretches(self, values: FloatArray) -> FloatArray:
-        """Row t is the stretch before period t, up to t = len(values). A gap repeats the reading before it."""
+        """Row t is the stretch before period t, up to t = len(values). Gaps repeat the last reading."""
         return sliding_window_view(
             np.append(np.full(self.length, np.nan), carry_forward(values)), self.length
         )

@@ -17,6 +17,7 @@ from nilometer.models.contract import Coefficients, Settings
 from nilometer.models.studies.grid import Search, grid_search
 from nilometer.models.studies.options import Options
 from nilometer.progress import Progress, stage
+from nilometer.words import amount
 
 RIDGES = (1e-6, 1e-4, 1e-2, 1.0)
 """The slides use none, which leaves slopes off the attractor free and ruins the sensitivities."""
@@ -57,8 +58,7 @@ class Lssvm:
         ]
 
     def tune(self, rows: FloatArray, targets: FloatArray, options: Options, progress: Progress) -> Settings:
-        best = min(self.searches(rows, targets, options, progress), key=lambda search: search.error)
-        return {"kernel": best.kernel, "gamma": best.gamma, "sigma2": best.sigma2, "degree": options.degree}
+        return min(self.searches(rows, targets, options, progress), key=lambda search: search.error).settings
 
     def fit(
         self, rows: FloatArray, targets: FloatArray, counts: FloatArray, settings: Settings
@@ -84,8 +84,8 @@ class Lssvm:
         return np.asarray(sums + fitted["intercepts"][:, None], float)
 
     def describe(self, settings: Settings) -> str:
-        width = "" if settings["kernel"] == "linear" else f", sigma² {settings['sigma2']:.3g}"
-        return f"LSSVM ({settings['kernel']} kernel, gamma {settings['gamma']:.3g}{width})"
+        width = "" if settings["kernel"] == "linear" else f", sigma² {amount(settings['sigma2'])}"
+        return f"LSSVM ({settings['kernel']} kernel, gamma {amount(settings['gamma'])}{width})"
 
     def _kernel(self, settings: Settings) -> Kernel:
         return Kernel(settings["kernel"], settings["sigma2"], settings["degree"])
@@ -98,10 +98,13 @@ class Elm:
     def tune(self, rows: FloatArray, targets: FloatArray, options: Options, progress: Progress) -> Settings:
         """Every size up to the limit, by leave-one-out error on the training rows."""
         most = options.neurons or min(options.max_neurons, len(rows) // 2)
-        outputs = self._layer(rows.shape[1], most, options.seed, 0).activate(rows)
+        # Members redraw the layer, so their size must not rest on the luck of one draw.
+        draws = range(min(max(options.members, 1), 4))
+        outputs = [self._layer(rows.shape[1], most, options.seed, draw).activate(rows) for draw in draws]
         nodes = []
         for penalty in [options.ridge] if options.ridge else RIDGES:
-            errors = np.mean(ridge.nested_leave_one_out_errors(outputs, targets, penalty) ** 2, axis=0)
+            left_out = [ridge.nested_leave_one_out_errors(each, targets, penalty) for each in outputs]
+            errors = np.mean(np.square(left_out), axis=(0, 1))
             neurons = options.neurons or int(errors.argmin()) + 1
             nodes.append((errors[neurons - 1], neurons, penalty))
         _, neurons, penalty = min(nodes)

@@ -11,7 +11,7 @@ from nilometer.periods import Period
 def block_length(rows: int, period: Period) -> int:
     """About the cube root of the rows, in whole weeks for days."""
     step = 7 if period == "day" and rows >= 70 else 1
-    return step * math.ceil(rows ** (1 / 3) / step)
+    return step * math.ceil(math.cbrt(rows) / step)
 
 
 def draw_counts(rows: int, members: int, block: int, seed: int) -> FloatArray:

@@ -1,0 +1,175 @@
+"""Every method on one series. A method that the series cannot bear is skipped, with the reason."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from nilometer.analysis import chaos
+from nilometer.analysis.importance import Importance, importance
+from nilometer.analysis.trial import KernelTrial, Split, Trial, study_scores
+from nilometer.dynamics.embedding import (
+    Cao,
+    Delay,
+    FalseNeighbours,
+    cao,
+    false_neighbours,
+    mutual_information_delay,
+)
+from nilometer.dynamics.entropy_ratio import EntropyRatio, entropy_ratio
+from nilometer.dynamics.local_constant import LocalConstant, local_constant
+from nilometer.dynamics.series import carry_forward, readings
+from nilometer.dynamics.surrogates import SurrogateTest, surrogate_test
+from nilometer.engine.spec import WINDOW
+from nilometer.errors import ConfigError, TooFewReadingsError
+from nilometer.models.studies import RECIPES
+from nilometer.models.studies.inputs import EMBEDDING_PERIODS, LONGEST_WINDOW
+from nilometer.periods import HORIZON, Period, date_of
+from nilometer.progress import Progress, silent, stage
+from nilometer.window import Window
+
+LONGEST = EMBEDDING_PERIODS
+HELD_OUT: dict[Period, int] = {"day": 365, "month": 120}
+MEMBERS = 100
+
+Result = TypeVar("Result")
+
+_PARTS = {
+    "delay": Delay,
+    "false_neighbours": FalseNeighbours,
+    "cao": Cao,
+    "entropy_ratio": EntropyRatio,
+    "local_constant": LocalConstant,
+    "local_constant_greedy": LocalConstant,
+    "lyapunov": chaos.Lyapunov,
+    "surrogate_test": SurrogateTest,
+    "importance": Importance,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Analysis:
+    """A part is None if it was skipped, and `skipped` then says why."""
+
+    window: Window = field(repr=False)
+    """The periods that were analysed."""
+    delay: Delay | None
+    false_neighbours: FalseNeighbours | None
+    cao: Cao | None
+    entropy_ratio: EntropyRatio | None
+    local_constant: LocalConstant | None
+    local_constant_greedy: LocalConstant | None
+    lyapunov: chaos.Lyapunov | None
+    surrogate_test: SurrogateTest | None
+    verdict: chaos.Verdict
+    importance: Importance | None
+    held_out: int
+    models: dict[str, Trial]
+    naive_scores: dict[str, float]
+    """Of repeating the last reading, on the same held-out periods."""
+    kernels: dict[str, KernelTrial]
+    skipped: dict[str, str]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values. What is undefined is None, as is every key of a skipped part."""
+        window = self.window
+        plain = {
+            "period": window.period,
+            "first": date_of(window.start, window.period).isoformat(),
+            "last": date_of(window.end - 1, window.period).isoformat(),
+            "readings": int(np.isfinite(window.values).sum()),
+        } | {each.name: _plain(getattr(self, each.name)) for each in fields(self)[1:]}
+        for name in _PARTS.keys() & self.skipped.keys():
+            plain[name] = dict.fromkeys(each.name for each in fields(_PARTS[name]))
+        return plain
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value):
+        return {each.name: _plain(getattr(value, each.name)) for each in fields(value)}
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return _plain(value.tolist())
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def analyze(
+    window: Window,
+    *,
+    options: Mapping[str, Mapping[str, Any]] | None = None,
+    horizon: int | None = None,
+    progress: Progress = silent,
+) -> Analysis:
+    """Analyse the newest `LONGEST` periods of a screened window.
+
+    `options` maps paper-lssvm, lcm-elm or er-elm to that recipe's options. The two ELMs get `MEMBERS`
+    bootstrap members unless theirs say otherwise. Raises `TooFewReadingsError` if nothing can be done.
+    """
+    options = options or {}
+    if unknown := sorted(options.keys() - RECIPES.keys()):
+        raise ConfigError(f"The analysis has no model {unknown[0]!r}. Choose from: {', '.join(RECIPES)}.")
+    recipes = {
+        name: factory(**{"members": 0 if name == "paper-lssvm" else MEMBERS, **options.get(name, {})})
+        for name, factory in RECIPES.items()
+    }
+    window = window.before(window.end, LONGEST)
+    values, period, skipped = window.values, window.period, {}
+    try:
+        readings(values, 20, "an analysis")
+    except TooFewReadingsError as reason:
+        raise TooFewReadingsError(f"There is nothing to analyse: {reason}.") from None
+
+    def attempt(name: str, method: Callable[..., Result], *arguments: Any, **keywords: Any) -> Result | None:
+        try:
+            return method(*arguments, **keywords)
+        except (TooFewReadingsError, np.linalg.LinAlgError) as reason:
+            skipped[name] = str(reason)
+            return None
+
+    part, longest = partial(stage, progress), LONGEST_WINDOW[period]
+    delay = attempt("delay", mutual_information_delay, values)
+    step = delay.delay if delay else 1
+    unfolding = attempt("false_neighbours", false_neighbours, values, step)
+    ratios = attempt("cao", cao, values, step)
+    entropy = attempt("entropy_ratio", entropy_ratio, values, progress=part(0.02, 0.1))
+    constant = attempt("local_constant", local_constant, values, longest)
+    greedy = attempt(
+        "local_constant_greedy", local_constant, values, longest, "greedy", progress=part(0.15, 0.35)
+    )
+    dimension = unfolding.dimension if unfolding and unfolding.settled else 3
+    exponents = attempt("lyapunov", chaos.lyapunov, values, dimension, step, part(0.35, 0.4))
+    test = attempt("surrogate_test", surrogate_test, values, period, progress=part(0.4, 0.5))
+    lags = constant.window if constant else 1
+    ranking = attempt("importance", importance, window, lags, MEMBERS, part(0.5, 0.65))
+
+    split, models = Split(window, min(HELD_OUT[period], len(values) // 4), WINDOW[period]), {}
+    for done, (name, recipe) in enumerate(recipes.items()):
+        share = part(0.65 + 0.06 * done, 0.71 + 0.06 * done)
+        if trial := attempt(name, split.trial, recipe, horizon or HORIZON[period], share):
+            models[name] = trial
+    kernels = attempt("kernels", split.kernels, recipes["paper-lssvm"], part(0.83, 1))
+    progress(1.0)
+    return Analysis(
+        window=window,
+        delay=delay,
+        false_neighbours=unfolding,
+        cao=ratios,
+        entropy_ratio=entropy,
+        local_constant=constant,
+        local_constant_greedy=greedy,
+        lyapunov=exponents,
+        surrogate_test=test,
+        verdict=chaos.verdict(test, exponents, unfolding),
+        importance=ranking,
+        held_out=split.held_out,
+        models=models,
+        naive_scores=study_scores(split.actual, carry_forward(values)[-split.held_out - 1 : -1]),
+        kernels=kernels or {},
+        skipped=skipped,
+    )

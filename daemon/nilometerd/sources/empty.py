@@ -15,7 +15,7 @@ _LISTED = 12
 
 
 def explain_empty(influx: Influx, origin: Origin, calendar: Calendar, now_s: int) -> str:
-    return f"No readings of {describe(origin, influx)}. {_Search(influx, origin).cause(calendar, now_s)}"
+    return f"No data for {describe(origin, influx)}. {_Search(influx, origin).cause(calendar, now_s)}"
 
 
 def describe(origin: Origin, influx: Influx) -> str:

@@ -91,8 +91,7 @@ class FileFeed:
         oldest, newest = (
             np.datetime64(int(instant_s), "s").astype("datetime64[D]") for instant_s in times_s[[0, -1]]
         )
-        today = self.calendar.local(now_s).date()
-        return f"{self.path} runs from {oldest} to {newest}, and has no readings in the time before {today}."
+        return f"{self.path} has readings from {oldest} to {newest}, and none for the time asked for."
 
     def end_s(self) -> int | None:
         """When the last reading with a value ends, which is where a file's clock stands."""

@@ -55,11 +55,10 @@ def _days(
     if not on_change and daily.any():
         daily_before = np.concatenate(([0], np.cumsum(daily)))
         built = daily_before[highs] - daily_before[lows] <= habit.MAJORITY * (highs - lows)
-        # The last reading of a day on which a faster meter starts up is not that day's value.
-        crowded = np.append((np.diff(times_s) <= 6 * HOUR_S) & (np.diff(dates) != 0), False)
-        periods = dated.place(
-            readings._replace(values=np.where(crowded, np.nan, readings.values)), dates, first, stop
-        )
+        # The first readings of a faster meter, which runs on into the next day, are not a day's value.
+        crowded = np.isin(dates, dates[:-1][(np.diff(times_s) <= 6 * HOUR_S) & (np.diff(dates) != 0)])
+        values = np.where(crowded, np.nan, readings.values)
+        periods = dated.place(readings._replace(values=values), dates, first, stop)
         periods.flags[built] = 0
 
     subdaily, bounds = Subdaily(readings, metering, clock), edges.tolist()

@@ -21,9 +21,12 @@ def differences(
     readings: Tidy, metering: Metering, calendar: Calendar, first: int, stop: int, clock: Clock
 ) -> Periods:
     periods = Periods.empty(first, stop)
+    mixed_s = readings.times_s[:0]
     if readings.flags.any():
         periods.mark(periods_at(readings.times_s, calendar), readings.flags)
-        readings = readings.take(~np.isnan(readings.values))
+        unknown = np.isnan(readings.values)
+        mixed_s = readings.times_s[unknown & (readings.flags & np.uint16(Flag.OVERLAP) > 0)]
+        readings = readings.take(~unknown)
     if len(readings.times_s) < 2:
         return periods
     times_s, values = read_times(readings.times_s, calendar, metering), readings.values
@@ -36,6 +39,9 @@ def differences(
         amounts, flags = register.rises(times_s, values, metering.rollover)
         if flags.any():
             periods.mark(periods_at(times_s[1:] - 1, calendar), flags)
+    if len(mixed_s):
+        # The reads on either side of a stretch with several meters may not be the same meter's.
+        amounts[times_s.searchsorted(mixed_s[(mixed_s > times_s[0]) & (mixed_s < times_s[-1])]) - 1] = np.nan
     if metering.reports == "on_change" and (silence := clock.began_s - int(times_s[-1])) > 0:
         times_s = np.append(times_s, times_s[-1] + min(silence, int(metering.longest_gap_s or WEEK_S)))
         amounts = np.append(amounts, 0.0)

@@ -120,7 +120,7 @@ class Subdaily:
         ongoing = np.isinf(closes)
         silences = np.where(ongoing, np.maximum(self.clock.began_s - opens, 0), closes - opens)
         believed = (silences <= habit.holds_s) & ~(ongoing & habit.regular)
-        covers = np.where(believed, silences, np.minimum(closes - opens, habit.spacing_s))
+        covers = np.where(believed, silences, np.minimum(closes - opens, min(habit.spacing_s, DAY_S / 2)))
         if habit.idles:
             events = self.metering.kind == "total" and self.metering.reports == "on_change"
             idle = ((values == 0) | events) & np.isfinite(opens)

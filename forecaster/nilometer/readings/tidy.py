@@ -9,7 +9,8 @@ from nilometer.readings.flags import Flag, FlagArray
 from nilometer.readings.metering import HOUR_S, Readings
 from nilometer.screening import is_sentinel
 
-_INTERLEAVED_WITHIN_S = 36 * HOUR_S
+_BACK_WITHIN_S = 36 * HOUR_S
+_THREE_WITHIN_S = 50 * HOUR_S
 
 
 class Tidy(NamedTuple):
@@ -61,16 +62,19 @@ def _firsts(times_s: IntArray) -> IntArray:
 def _interleaved(times_s: IntArray, senders: IntArray, clashes: BoolArray) -> BoolArray:
     """The stretches in which tag sets report side by side, whether or not to the same second.
 
-    A tag that changed hands over once. A second meter keeps intruding: its readings come singly, between
-    another's, and without taking the place of one of them.
+    A tag that changed hands over once. A second meter keeps intruding: its readings come singly, after one
+    of another tag set that is soon back, and without taking the place of one of that set's.
     """
     switched = senders[1:] != senders[:-1]
     intrudes = np.zeros(len(times_s), np.bool_)
-    intrudes[1:-1] = switched[:-1] & switched[1:]
+    order = np.argsort(senders, kind="stable")
+    comes_back = np.zeros(len(times_s), np.bool_)
+    comes_back[order[:-1]] = (np.diff(senders[order]) == 0) & (np.diff(times_s[order]) <= _BACK_WITHIN_S)
+    intrudes[1:-1] = switched[:-1] & switched[1:] & comes_back[:-2]
     across, before = times_s[3:] - times_s[1:-2], times_s[1:-2] - times_s[:-3]
     intrudes[2:-1] &= switched[:-2] | (across < 1.5 * before)
     intruders = np.flatnonzero(intrudes | clashes)
-    close = times_s[intruders[2:]] - times_s[intruders[:-2]] <= _INTERLEAVED_WITHIN_S
+    close = times_s[intruders[2:]] - times_s[intruders[:-2]] <= _THREE_WITHIN_S
     depth = np.zeros(len(times_s) + 1, np.int64)
     depth[intruders[:-2][close]] += 1
     depth[intruders[2:][close] + 1] -= 1

@@ -1,0 +1,124 @@
+import numpy as np
+import pytest
+
+from nilometer.readings.flags import Flag
+from tests.support.readings import DAY, HOUR, MINUTE, Converted, at, every, sums, usage, without
+
+
+def counter(step_s=HOUR, stop="2024-03-01", zone="UTC"):
+    """Read times, the register at each, and the right total of each day."""
+    times = every(step_s, "2024-01-01", f"{stop}T00:00:01", zone)
+    amounts = usage(times[:-1])
+    return times, np.concatenate(([0], np.cumsum(amounts))), sums(times[:-1], amounts, zone)
+
+
+@pytest.mark.parametrize("size", [65_536, 10**5, 10**6, 2**32])
+@pytest.mark.parametrize("step_s", [15 * MINUTE, HOUR, DAY])
+def test_a_register_that_wraps_loses_nothing(size, step_s):
+    times, registers, expected = counter(step_s)
+    found = Converted(times, (registers + size - registers[len(times) // 2] + 30) % size, "counter")
+    assert found.values == expected
+    assert any(found.flags(day) == Flag.ROLLOVER for day in expected)
+
+
+def test_an_unusual_register_size_can_be_declared():
+    times, registers, expected = counter()
+    assert Converted(times, registers % 6000, "counter", rollover=6000).values == expected
+
+
+@pytest.mark.parametrize("new_register", [0, 17, 5_000_000])
+@pytest.mark.parametrize("rollover", [None, 10**7])
+def test_a_replaced_meter_makes_no_spike(new_register, rollover):
+    for step_s in (HOUR, DAY):
+        times, registers, expected = counter(step_s)
+        after = times > at("2024-02-10T11")
+        registers = np.where(after, registers - registers[after][0] + new_register, registers + 30_000)
+        found = Converted(times, registers, "counter", rollover=rollover)
+        assert Flag.JUMP in found.flags("2024-02-10")
+        on_the_day, true = found.values.pop("2024-02-10", None), expected.pop("2024-02-10")
+        assert on_the_day == (pytest.approx(true, rel=0.03) if step_s == HOUR else None)
+        assert found.values == expected
+
+
+@pytest.mark.parametrize("misread", [0, -9999, 9e9, np.nan])
+def test_one_misread_register_is_passed_over(misread):
+    times, registers, expected = counter()
+    registers = np.where(times == at("2024-02-10T11"), misread, registers + 40_000)
+    found = Converted(times, registers, "counter")
+    assert found.values == expected
+    assert found.flags("2024-02-10") in (Flag.GLITCH, Flag.NO_VALUE)
+
+
+def test_a_burst_is_water():
+    times, registers, expected = counter()
+    registers = registers + 5000 * np.clip((times - at("2024-02-10T11")) // HOUR, 0, 3)
+    assert Converted(times, registers, "counter").values["2024-02-10"] == expected["2024-02-10"] + 15_000
+
+
+def test_a_pump_that_starts_after_an_idle_week_is_no_new_meter():
+    times = every(HOUR, "2024-01-01", "2024-01-21")
+    found = Converted(times, 500 + 90.0 * (times > at("2024-01-15T08")), "counter")
+    assert list(found.values.values()) == [0] * 14 + [90] + [0] * 4 + [0]
+
+
+def test_an_outage_costs_only_the_days_whose_ends_it_hides():
+    times, registers, expected = counter()
+    assert (
+        Converted(*without(times, registers, "2024-01-10T02", "2024-01-10T22"), "counter").values == expected
+    )
+    three_days = without(times, registers, "2024-01-10T12", "2024-01-12T12")
+    assert set(expected) - set(Converted(*three_days, "counter").values) == {
+        f"2024-01-{d}" for d in (10, 11, 12)
+    }
+    assert Converted(*three_days, "counter", period="month").values["2024-01-01"] == registers[31 * 24]
+
+
+def test_a_counter_that_reports_each_pulse_is_idle_in_between():
+    times = np.concatenate(
+        [at("2024-01-01T06") + day * DAY + np.arange(50) * MINUTE for day in (0, 1, 2, 6, 7)]
+    )
+    found = Converted(times, np.arange(250), "counter")
+    assert list(found.values.values()) == [50, 50, 0, 0, 0, 50]
+    declared = Converted(times, np.arange(250), "counter", reports="on_change", now="2024-01-11")
+    assert list(declared.values.values()) == [50, 50, 0, 0, 0, 50, 50, 0, 0]
+
+
+MANUAL = [at(day) for day in ("2024-01-01", "2024-01-05", "2024-01-06", "2024-01-16")], [100, 140, 147, 347]
+
+
+@pytest.mark.parametrize("zone", ["UTC", "America/Toronto", "Pacific/Auckland"])
+def test_manual_reads_are_spread_over_the_days_between(zone):
+    found = Converted(*MANUAL, "counter", zone)
+    assert list(found.values.values()) == pytest.approx([10] * 4 + [7] + [20] * 10)
+    assert next(iter(found.values)) == "2024-01-01"
+    assert (found.flags("2024-01-05"), found.flags("2024-01-06")) == (0, Flag.SPREAD)
+
+
+def test_a_spread_value_is_not_known_before_it_was_read():
+    assert list(Converted(*MANUAL, "counter", now="2024-01-15T23:00").values)[-1] == "2024-01-05"
+    found = Converted(*MANUAL, "counter")
+    assert [found.delay(f"2024-01-{day:02}") for day in (1, 4, 5, 6, 15)] == [3, 0, 0, 9, 0]
+
+
+def test_reads_at_uneven_hours_keep_every_drop():
+    times = at("2024-01-01") + np.cumsum(np.random.default_rng(1).integers(HOUR, 9 * DAY, 60))
+    found = Converted(times, times / HOUR, "counter", "Europe/Rome")
+    assert len(found.values) >= (times[-1] - times[0]) // DAY - 1
+    assert found.values.pop("2024-03-31") == pytest.approx(23)
+    assert found.values.pop("2024-10-27", 25) == pytest.approx(25)
+    # A read within minutes of midnight counts at midnight.
+    assert list(found.values.values()) == pytest.approx([24] * len(found.values), rel=0.002)
+
+
+@pytest.mark.parametrize(
+    "days", [("2024-01-01", "2024-02-01", "2024-03-01"), ("2023-12-31", "2024-01-31", "2024-02-29")]
+)
+def test_monthly_reads_on_the_first_or_the_last_give_the_same_months(days):
+    found = Converted([at(day) for day in days], [5, 105, 305], "counter", "America/Toronto", "month")
+    assert found.values == {"2024-01-01": 100, "2024-02-01": 200}
+
+
+def test_a_tank_may_rise_and_fall():
+    times = every(HOUR, "2024-01-01", "2024-01-11T01")
+    levels = usage(times)
+    assert list(Converted(times, levels, "level").values.values()) == np.diff(levels[::24]).tolist()

@@ -88,6 +88,12 @@ class Column:
         self.groups: list[Group] = []
         self.size = 0
 
+    @classmethod
+    def of(cls, texts: Iterable[str], name: str = "", first_line: int = 0) -> "Column":
+        column = cls(name, first_line)
+        column.extend(pack(texts))
+        return column
+
     def extend(self, cells: Bytes) -> None:
         """Add cells, one a row, padded with zero bytes to a multiple of eight."""
         self.groups.extend(_groups(cells, self.size))

@@ -144,10 +144,12 @@ def read_numbers(
     return values
 
 
-def rough_numbers(column: Column) -> FloatArray:
-    """A column's numbers where thousands are not grouped or size does not matter: in times and codes."""
+def rough_numbers(column: Column, *, grouped: bool = False) -> FloatArray:
+    """A column's numbers, with no questions asked: 1,234 is a fraction, or with `grouped` a whole number."""
     values = np.full(column.size, np.nan)
     for group in column.groups:
         if ways := spellings(group.shape):
-            values[group.rows] = _values(group, max(ways.values(), key=lambda way: way.decimals))
+            values[group.rows] = _values(
+                group, (min if grouped else max)(ways.values(), key=lambda way: way.decimals)
+            )
     return values

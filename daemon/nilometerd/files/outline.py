@@ -175,6 +175,12 @@ def _first_record(rows: list[Row], records: list[bool]) -> int:
     return runs[-1][0]
 
 
+def _is_mistyped(cells: list[str], above: list[str], width: int) -> bool:
+    """Whether the row over the first reading is one too, with a time that cannot be read."""
+    under_headings = len(cells) == len(above) == width and all(kind_of(cell) == Kind.TEXT for cell in above)
+    return under_headings and Kind.NUMBER in map(kind_of, cells) and any(map(str.isdigit, cells[0]))
+
+
 def _heading_rows(above: list[Row], sample: list[list[str]], separator: str) -> list[list[str]]:
     """The rows of headings over the readings, the one that names the columns in front."""
     filled = sum(any(cells) for cells in sample)
@@ -252,6 +258,7 @@ def outline_of(data: bytes) -> Outline:
     body = [row.cells for row, is_record in zip(rows[first:], records[first:], strict=True) if is_record]
     width = max(len(cells) for cells in body)
     sample = [[cells[i] if i < len(cells) else "" for cells in body] for i in range(width)]
+    first -= first > 1 and _is_mistyped(rows[first - 1].cells, rows[first - 2].cells, len(body[0]))
     heading_rows = _heading_rows(rows[:first], sample, separator)
     headed = max((i + 1 for cells in heading_rows[:1] for i, cell in enumerate(cells) if cell), default=0)
     sample += [[""] * len(body)] * (headed - width)

@@ -17,7 +17,7 @@ from nilometerd.files.numbers import marks_shown, read_numbers
 from nilometerd.files.outline import Kind, NoTableError, Outline, outline_of
 from nilometerd.files.sheets import sheets_of
 from nilometerd.files.strays import require_aligned, text_notes, untimed_notes
-from nilometerd.files.table import Layout, Resolution, Table
+from nilometerd.files.table import DecimalMark, Layout, Resolution, Table
 from nilometerd.files.times import find_roles, read_moments
 from nilometerd.files.wide import Spread, find_spread, spread_moments
 
@@ -73,8 +73,11 @@ def _read_sheet(data: bytes, layout: Layout) -> Table:
 def _numbers(outline: Outline, grid: Grid, indices: list[int], layout: Layout) -> list[FloatArray]:
     numeric = (cells for index, cells in enumerate(outline.sample) if outline.kind(index) == Kind.NUMBER)
     beside = marks_shown({shape_of(cell) for cells in numeric for cell in cells})
-    # Semicolons are the separator of those whose 1.234 is a thousand and more.
-    usual = None if outline.separator == ";" else "point"
+    # Semicolons and dotted dates are the habits of those whose 1.234 is more than a thousand.
+    dotted = any(re.match(r"\d\d?\.\d\d?\.\d\d", cells[0]) for cells in outline.sample)
+    usual: DecimalMark | None = (
+        None if outline.separator == ";" or (dotted and outline.separator != ",") else "point"
+    )
     return [read_numbers(grid[index], layout.decimal, usual, beside) for index in indices]
 
 
@@ -114,6 +117,8 @@ def _read_long(outline: Outline, grid: Grid, layout: Layout) -> _Cells:
     for index, numbers in zip([*value, *covariates], [values, *extra], strict=True):
         notes += text_notes(grid[index], numbers, moments.found)
     others = [index for index in free if index not in value]
+    if not named and "date" in roles and any(outline.kind(index) == Kind.DATE for index in others):
+        notes.append(f"Times are taken from column {outline.names[roles['date']]!r}; --time names another.")
     return _Cells(moments, values, extra, outline.names[value[0]], 1, others, notes)
 
 

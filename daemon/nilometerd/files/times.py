@@ -5,9 +5,9 @@ from contextlib import suppress
 
 import numpy as np
 
-from nilometer.arrays import BoolArray, IntArray
+from nilometer.arrays import BoolArray, FloatArray, IntArray
 from nilometer.errors import DataError
-from nilometerd.files.cells import Column, pack, shape_of
+from nilometerd.files.cells import Column, shape_of
 from nilometerd.files.dates import (
     DAY_S,
     FIRST_YEAR,
@@ -24,7 +24,7 @@ from nilometerd.files.numbers import rough_numbers
 from nilometerd.files.outline import Kind, NoTableError, Outline, kind_of
 from nilometerd.files.stamps import stamp_of
 from nilometerd.files.table import DateOrder
-from nilometerd.files.words import ENDS, PARTS, TIME, month_of
+from nilometerd.files.words import BOOKKEEPING, ENDS, PARTS, TIME, month_of
 
 Roles = dict[str, int]
 """The column for each of "date", "number" (a date in bare digits), "clock" and the keys of `_RANGES`."""
@@ -41,16 +41,18 @@ _RANGES = {
 }
 
 
-def _integers(outline: Outline, index: int) -> list[int]:
-    """A column's first cells, if they are whole numbers."""
-    cells = [cell.removesuffix(".0") for cell in outline.sample[index] if kind_of(cell) == Kind.NUMBER]
-    return [int(cell) for cell in cells] if all(cell.isdecimal() for cell in cells) else []
+def _integers(outline: Outline, index: int, part: str = "") -> FloatArray:
+    """The numbers among a column's first cells, if they are all whole. A year may have been saved as 2,024."""
+    cells = [cell for cell in outline.sample[index] if kind_of(cell) == Kind.NUMBER]
+    numbers = rough_numbers(Column.of(cells), grouped=part == "year") if cells else np.empty(0)
+    return numbers if (numbers == numbers.round()).all() else numbers[:0]
 
 
 def _fits(outline: Outline, index: int, part: str) -> bool:
     low, high = _RANGES[part]
-    numbers = _integers(outline, index)
-    return bool(numbers) and low <= min(numbers) and max(numbers) <= high
+    numbers = _integers(outline, index, part)
+    # One may be the sum in a row of totals.
+    return bool(len(numbers) and ((numbers < low) | (numbers > high))[: max(len(numbers) - 1, 2)].sum() == 0)
 
 
 def _part_headed(outline: Outline, index: int) -> str | None:
@@ -74,7 +76,7 @@ def _part_headed(outline: Outline, index: int) -> str | None:
     if words in (["time"], ["zeit"], ["uhrzeit"], ["hhmm"]) or PARTS["hour"].intersection(words[:1]):
         if _fits(outline, index, "hour"):
             return "hour"
-        if _fits(outline, index, "time of day") and all(n % 100 < 60 for n in _integers(outline, index)):
+        if _fits(outline, index, "time of day") and (_integers(outline, index) % 100 < 60).all():
             return "time of day"
     return None
 
@@ -91,8 +93,7 @@ def _bare_moments(column: Column) -> Moments | None:
 def _is_bare_date(outline: Outline, index: int, named: bool) -> bool:
     if outline.kind(index) != Kind.NUMBER:
         return False
-    column = Column("", 0)
-    column.extend(pack(outline.sample[index]))
+    column = Column.of(outline.sample[index])
     with suppress(DataError):
         if (moments := _bare_moments(column)) is not None and not _fits(outline, index, "year"):
             steps = np.diff((moments.days * DAY_S + moments.seconds)[moments.found])
@@ -108,10 +109,15 @@ def _is_bare_date(outline: Outline, index: int, named: bool) -> bool:
 
 
 def _date_column(outline: Outline, columns: list[int]) -> int | None:
-    """Of several columns of dates, the one that tells rows apart best, and a period's start before its end."""
+    """Of several columns of dates, the first that moves on and is neither bookkeeping nor a period's end."""
 
-    def merit(index: int) -> tuple[int, bool]:
-        return len(set(outline.sample[index])), not ENDS.intersection(outline.words(index))
+    def merit(index: int) -> tuple[bool, bool, bool]:
+        words = outline.words(index)
+        return (
+            not BOOKKEEPING.intersection(words),
+            len(set(outline.sample[index])) > 1,
+            not ENDS.intersection(words),
+        )
 
     return max((index for index in columns if outline.kind(index) == Kind.DATE), key=merit, default=None)
 
@@ -119,7 +125,9 @@ def _date_column(outline: Outline, columns: list[int]) -> int | None:
 def _unheaded_parts(outline: Outline, columns: list[int], roles: Roles, named: bool) -> None:
     """Take a year and the columns next to it for month, day and hour, as long as rows still share a time."""
     years = [i for i in columns if i not in roles.values() and _fits(outline, i, "year")]
-    years = [i for i in years if np.median(np.abs(np.diff(_integers(outline, i), prepend=0))) <= 1 or named]
+    years = [
+        i for i in years if np.median(np.abs(np.diff(_integers(outline, i, "year"), prepend=0))) <= 1 or named
+    ]
     if "year" not in roles and years:
         roles["year"] = years[0]
     if "year" not in roles:
@@ -195,20 +203,16 @@ def _fill_down(values: IntArray, present: BoolArray, column: Column) -> tuple[In
 
 
 def _part(column: Column, part: str) -> tuple[IntArray, BoolArray]:
-    numbers = rough_numbers(column)
+    numbers = rough_numbers(column, grouped=part == "year")
     if part == "month" and np.isnan(numbers).any():
         codes, texts = column.labels()
         named = np.array([month_of(text) or np.nan for text in texts])[codes]
         numbers = np.where(np.isnan(numbers), named, numbers)
     present = np.isfinite(numbers)
-    whole = np.clip(np.where(present, numbers, 0), -1, 10_000).astype(np.int64)
+    numbers = np.where(present, numbers, 0)
+    whole = np.where(numbers % 1 == 0, np.clip(numbers, -1, 10_000), -1).astype(np.int64)
     if part == "year" and present.any() and whole.max() < 100:
         whole[present] = with_century(whole[present])
-    low, high = _RANGES[part]
-    if (wrong := present & ((whole < low) | (whole > high) | (numbers % 1 > 0))).any():
-        raise DataError(
-            f"{column.cite(int(wrong.argmax()))}, which is no {part}. Correct or remove that line."
-        )
     return whole, present
 
 
@@ -221,6 +225,11 @@ def read_parts(grid: Grid, roles: Roles) -> tuple[dict[str, IntArray], BoolArray
         if part != wanted[-1] or "clock" in roles:
             parts[part], present = _fill_down(parts[part], present, grid[roles[part]])
         found &= present
+    for part, whole in parts.items():
+        low, high = _RANGES[part]
+        if (wrong := found & ((whole < low) | (whole > high))).any():
+            cell = grid[roles[part]].cite(int(wrong.argmax()))
+            raise DataError(f"{cell}, which is no {part}. Correct or remove that line.")
     return parts, found
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from nilometer.arrays import BoolArray, IntArray
 from nilometer.errors import DataError
-from nilometerd.files.cells import Column, pack
+from nilometerd.files.cells import Column
 from nilometerd.files.dates import FIRST_YEAR, LAST_YEAR, Moments, add_clock, day_numbers
 from nilometerd.files.grid import Grid
 from nilometerd.files.outline import Kind, Outline, kind_of
@@ -44,8 +44,7 @@ def _candidates(outline: Outline) -> list[tuple[str, dict[int, int]]]:
         found.append(("month", months))
     clocks = [index for index, name in enumerate(names) if kind_of(name) == Kind.CLOCK]
     if len(clocks) >= 12:
-        column = Column("the headings", outline.first_line - 1)
-        column.extend(pack(names[index] for index in clocks))
+        column = Column.of((names[index] for index in clocks), "the headings")
         moments = Moments.of(np.ones(len(clocks), np.bool_), np.zeros(len(clocks), np.int64))
         add_clock(moments, column)
         seconds = moments.seconds.tolist()

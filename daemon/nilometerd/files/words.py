@@ -55,6 +55,7 @@ PARTS = {
     "minute": _set("minute minuto minuut mn mi"),
 }
 ENDS = _set("end ending to stop until bis ende fin fine fim hasta tot")
+BOOKKEEPING = _set("created modified updated inserted received exported retrieved loaded published")
 CODES = _set(
     "id no nr num number code cd flag flags quality qualifier qc qa qcode qf status grade approval symbol "
     "station site sensor index row record table week weekday quarter lat latitude lon longitude "

@@ -201,6 +201,7 @@ def test_dates_before_1900(tmp_path):
         (["2024-01-01 10:00", "2024-01-01 25:00"], "line 3.*no time of day"),
         (["2024-01-01 10:00Z", "2024-01-01 11:00"], "line 3.*without the offset"),
         (["2024-01-01", "2024-01-O2", "2024-01-03"], "line 3.*cannot be read"),
+        (["2024-01-O1", "2024-01-02", "2024-01-03"], "line 2.*cannot be read"),
         ([f"Jan {day}" for day in range(10, 30)], "lack the year"),
     ],
 )
@@ -240,6 +241,11 @@ def test_merged_cells_hold_for_the_rows_under_them(tmp_path):
     lines = [f"{'' if hour else f'2024-01-{day}'},{hour}:00,{hour}" for day in (13, 14) for hour in range(24)]
     table = table_of(tmp_path, "\n".join(["Date,Time,Flow", *lines]))
     assert np.array_equal(np.diff(table.times_s), [3600] * 47)
+
+
+def test_formatted_years_and_a_row_that_sums_every_column(tmp_path):
+    table = table_of(tmp_path, 'year,month,use\n"2,023",11,5\n"2,023",12,6\n"2,024",1,7\nTotal,24,18\n')
+    assert pairs(table) == [("2023-11", 5), ("2023-12", 6), ("2024-01", 7)]
 
 
 def test_the_time_column_can_be_chosen(tmp_path):

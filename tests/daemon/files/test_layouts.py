@@ -63,6 +63,7 @@ SAVED = {
     "ids and codes": "site_no,lat,date,flow,quality code,status\n" + body("0217,35.5,{d},{v},10,A"),
     "a column called value": "date,temp,Value \n" + body("{d},{i}.5,{v}"),
     "parts beside the date": "date,year,month,weekday,flow\n" + body("{d},{d:%Y},{d:%m},{d:%w},{v}"),
+    "last change first": "last_modified,date,flow\n" + body("2024-03-01 10:{i:02},{d},{v}"),
     "start and end": "end,start,flow\n" + body("2024-02-{i:02},{d},{v}").replace("02-00", "01-31"),
 }
 

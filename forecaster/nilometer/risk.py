@@ -1,15 +1,22 @@
 """Answers drawn from an outlook: totals, the chance of crossing a limit, and unusual readings."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from nilometer.arrays import FloatArray
+from nilometer.periods import Period
 
-UNUSUAL_WIDTHS = 2.5
-"""A reading is unusual beyond this many times the distance from the forecast to its 95% bound."""
+UNUSUAL_WIDTHS: dict[Period, float] = {"day": 2.5, "month": 1.5}
+"""A reading is unusual beyond this many times the distance from the forecast to its 95% bound.
 
+At 2.5, real daily series raise about one alarm a year (benchmarks/calibration.py). Months offer so few
+occasions that a nearer bound still raises fewer.
+"""
+
+_ROUNDING = 1e-6
 _LEVELS = np.array([0.1, 0.9, 0.025, 0.975])
 
 
@@ -40,13 +47,22 @@ def total(forecast: FloatArray, paths: FloatArray) -> list[float]:
     return [centre, min(low_80, centre), max(high_80, centre), min(low_95, centre), max(high_95, centre)]
 
 
+def _usual_range(forecast: float, lower_95: float, upper_95: float, widths: float) -> tuple[float, float]:
+    """The 95% interval, stretched about the forecast."""
+    highest = forecast + widths * (upper_95 - forecast)
+    if lower_95 > 0:
+        # By ratio, since a wide interval would otherwise stretch past zero and hide a dead meter.
+        return forecast * (lower_95 / forecast) ** widths, highest
+    return forecast - widths * (forecast - lower_95), highest
+
+
 def unusual(
-    reading: float, forecast: float, lower_95: float, upper_95: float
+    reading: float, forecast: float, lower_95: float, upper_95: float, period: Period = "day"
 ) -> Literal["high", "low"] | None:
     """Whether a reading lies far outside the interval that was issued for it."""
-    rounding = 1e-6 * max(abs(forecast), abs(reading))
-    if reading > forecast + UNUSUAL_WIDTHS * (upper_95 - forecast) + rounding:
+    lowest, highest = _usual_range(forecast, lower_95, upper_95, UNUSUAL_WIDTHS[period])
+    if reading > highest and not math.isclose(reading, highest, rel_tol=_ROUNDING):
         return "high"
-    if reading < forecast - UNUSUAL_WIDTHS * (forecast - lower_95) - rounding:
+    if reading < lowest and not math.isclose(reading, lowest, rel_tol=_ROUNDING):
         return "low"
     return None

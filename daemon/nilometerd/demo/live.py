@@ -38,6 +38,7 @@ def run(state_dir: Path, port: int, day_s: float, opened: Callable[[str], None])
 
 
 def notice(clock: DemoClock) -> str:
+    """The page shows the first line above everything, and the second at its foot."""
     day = f"{clock.day.day} {clock.day:%B %Y}"
     if clock.ended:
         pace = f"The data ends here, so it stays {day}. Start the demo again to go back."

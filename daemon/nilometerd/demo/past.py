@@ -39,6 +39,9 @@ def _cycles(config: Config, days: Sequence[date], progress: Progress) -> None:
         closing(database.connect(config.state_dir, create=True)) as db,
         Worker(config, db, lambda: morning_s(day, config.zone), Pulse()) as worker,
     ):
+        db.execute(
+            "PRAGMA synchronous = OFF"
+        )  # Waiting for the disk would take half the time, and guard nothing.
         for done, day in enumerate(days, 1):  # noqa: B007  The worker's clock reads `day`.
             worker.cycle()
             progress(done / len(days))

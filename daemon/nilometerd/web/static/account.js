@@ -1,6 +1,6 @@
 // Signing in and out.
 
-import { get, post, session } from "./api.js";
+import { get, post, session } from "./daemon.js";
 import { ask } from "./dialog.js";
 import { button, el, show } from "./dom.js";
 
@@ -21,7 +21,9 @@ export async function checkAccount() {
   const tried = session.get();
   standing = await get("session");
   if (!standing.signed_in && session.get() === tried) session.drop();
-  const control = standing.signed_in ? button("Sign out", signOut, { key: "account" }) : signInButton("plain");
+  const control = standing.signed_in
+    ? button("Sign out", signOut, { key: "account" })
+    : signInButton("plain");
   show(document.querySelector("#account"), control);
   return standing.signed_in || !standing.needed_to_read;
 }
@@ -35,15 +37,24 @@ export async function requireSignIn() {
 }
 
 async function signIn() {
-  const token = el("input", { type: "password", name: "token", required: true, autocomplete: "current-password" });
+  const token = el("input", {
+    type: "password",
+    name: "token",
+    required: true,
+    autocomplete: "current-password",
+  });
   const place = standing.token_file ? el("code", standing.token_file) : "the daemon's state folder";
   const done = await ask({
     title: "Sign in",
-    content: [el("p", "Paste the access token. It is in ", place, " on the server."), el("label", "Access token", token)],
+    content: [
+      el("p", "Paste the access token. It is in ", place, " on the server."),
+      el("label", "Access token", token),
+    ],
     action: "Sign in",
     async attempt() {
       const pasted = token.value.trim();
-      if (!FITS_A_HEADER.test(pasted)) throw new Error("That is not a token. Copy it again, with nothing around it.");
+      if (!FITS_A_HEADER.test(pasted))
+        throw new Error("That is not a token. Copy it again, with nothing around it.");
       session.keep((await post("session", {}, pasted)).session);
     },
   });

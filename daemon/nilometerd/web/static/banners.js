@@ -1,6 +1,6 @@
 // What the page says about the daemon itself: its day, and anything that makes the figures doubtful.
 
-import { indexOf, localTime, longName, momentName } from "./dates.js";
+import { dateName, indexOf, localTime, momentName, partsOf } from "./dates.js";
 import { el, show } from "./dom.js";
 import { counted } from "./numbers.js";
 
@@ -9,26 +9,35 @@ let lastHeard = null;
 export function showDaemon(daemon) {
   lastHeard = daemon;
   const today = indexOf(localTime(daemon.now_s, daemon.timezone), "day");
-  show(document.querySelector("#clock"), longName(today, "day"), el("span.zone", ` · ${daemon.timezone}`));
-  show(document.querySelector("#notice"), daemon.notice && el("p.banner.info", daemon.notice));
+  const weekday = el("span.wide-only", `${partsOf(today, "day").weekday} `);
+  const zone = el("span.wide-only", ` · ${daemon.timezone}`);
+  show(document.querySelector("#clock"), weekday, dateName(today, "day"), zone);
+  const [notice, smallPrint] = daemon.notice?.split("\n") ?? [];
+  show(document.querySelector("#notice"), notice && el("p.banner.info", notice));
+  show(document.querySelector("#small-print"), smallPrint);
   showTroubles(troublesOf(daemon));
 }
 
 /** The figures that were last fetched stay, under a banner that says how old they are. */
 export function showFailure(error) {
-  const advice = error.status === 0 ? " Check that it is running; this page keeps trying." : "";
-  const age = lastHeard ? ` The figures below are from ${momentName(lastHeard.now_s, lastHeard.timezone)}.` : "";
-  showTroubles([["bad", error.message + advice + age]]);
+  const fetched = momentName(lastHeard.now_s, lastHeard.timezone);
+  showTroubles([["bad", `${error.message} The figures below are from ${fetched}.`]]);
 }
 
 export function showTroubles(troubles) {
-  show(document.querySelector("#troubles"), troubles.map(([tone, words]) => el(`p.banner.${tone}`, words)));
+  show(
+    document.querySelector("#troubles"),
+    troubles.map(([tone, words]) => el(`p.banner.${tone}`, words)),
+  );
 }
 
 function troublesOf({ failure, healthy, output_failure, refused }) {
   return [
     failure && ["bad", `No new forecasts can be made. ${failure}`],
-    healthy === false && ["bad", "The daemon's work has stalled, so these forecasts may be old. Its log says more."],
+    healthy === false && [
+      "bad",
+      "The daemon's work has stalled, so these forecasts may be old. Its log says more.",
+    ],
     output_failure && ["warn", `Forecasts are kept here until InfluxDB takes them. ${output_failure}`],
     refused > 0 && ["warn", `InfluxDB refused ${counted(refused, "write")}. The daemon's log says why.`],
   ].filter(Boolean);

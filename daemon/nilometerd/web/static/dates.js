@@ -2,7 +2,9 @@
 
 const DAY_MS = 86_400_000;
 const WEEKDAYS = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
-const MONTHS = "January February March April May June July August September October November December".split(" ");
+const MONTHS = "January February March April May June July August September October November December".split(
+  " ",
+);
 const NEAR = { day: ["Yesterday", "Today", "Tomorrow"], month: ["Last month", "This month", "Next month"] };
 
 /** The period that holds an ISO date. */
@@ -57,6 +59,8 @@ export function localTime(instantS, timeZone) {
   const two = "2-digit";
   const fields = { year: "numeric", month: two, day: two, hour: two, minute: two, hourCycle: "h23" };
   const parts = new Intl.DateTimeFormat("en", { ...fields, timeZone }).formatToParts(instantS * 1000);
-  const { year, month, day, hour, minute } = Object.fromEntries(parts.map(({ type, value }) => [type, value]));
+  const { year, month, day, hour, minute } = Object.fromEntries(
+    parts.map(({ type, value }) => [type, value]),
+  );
   return `${year}-${month}-${day}T${hour}:${minute}`;
 }

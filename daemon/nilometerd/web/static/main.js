@@ -4,9 +4,9 @@
 // daemon's own state. Anything may ask for fresh data at once with an `outdated` event on the window.
 
 import { checkAccount, signInButton, takeSessionFromLink } from "./account.js";
-import { ApiError } from "./api.js";
+import { ApiError } from "./daemon.js";
 import { showDaemon, showFailure, showTroubles } from "./banners.js";
-import { el } from "./dom.js";
+import { el, show } from "./dom.js";
 import { fleetView } from "./fleet/view.js";
 import { currentRoute } from "./routes.js";
 import { seriesView } from "./series/view.js";
@@ -15,16 +15,11 @@ const CALM_MS = 10_000;
 const BUSY_MS = 2000;
 
 const main = document.querySelector("main");
-const locked = message("Sign in to see the forecasts", el("p", signInButton("primary")));
-const unknown = message("There is no such series", el("p", el("a", { href: "#/" }, "See all series")));
+const message = el("div.empty");
 
 let view, timer;
 let turn = 0;
 let arriving = false;
-
-function message(title, content) {
-  return el("div.empty", el("h1", { tabindex: -1 }, title), content);
-}
 
 function navigate(event) {
   takeSessionFromLink();
@@ -43,8 +38,9 @@ async function refresh() {
   try {
     const data = (await checkAccount()) && (await view.fetch());
     if (mine !== turn) return; // A later request has overtaken this one.
-    mount(data ? view.element : locked);
-    if (data) {
+    if (!data) say("Sign in to see the forecasts", signInButton("primary"));
+    else {
+      mount(view.element);
       showDaemon(data.daemon);
       view.render(data);
       if (data.daemon.notice || data.daemon.training || !data.daemon.cycle_s) wait = BUSY_MS;
@@ -52,16 +48,33 @@ async function refresh() {
   } catch (error) {
     if (!(error instanceof ApiError)) reportError(error);
     if (mine !== turn) return;
-    if (error.status === 404) mount(unknown);
-    else showFailure(error);
+    if (error.status === 404) say("There is no such series", el("a", { href: "#/" }, "See all series"));
+    else if (view.element.isConnected) showFailure(error);
+    else
+      say(
+        "Nothing can be shown",
+        error.message,
+        location.hash.length > 2 && el("a", { href: "#/" }, "See all series"),
+      );
     if (error.status === 0) wait = BUSY_MS;
   }
   announceArrival();
   timer = setTimeout(() => document.hidden || refresh(), wait);
 }
 
+/** Show a message in place of the view. */
+function say(title, ...lines) {
+  document.title = "Nilometer";
+  show(
+    message,
+    el("h1", { tabindex: -1 }, title),
+    lines.map((line) => line && el("p", line)),
+  );
+  showTroubles([]);
+  mount(message);
+}
+
 function mount(element) {
-  if (element !== view.element) showTroubles([]);
   if (main.firstChild !== element) main.replaceChildren(element);
   main.removeAttribute("aria-busy");
 }

@@ -33,9 +33,14 @@ export const statusChip = (status) => el(`span.chip.${statusTone(status)}`, stat
 export function trackRecord({ accuracy: { scored, skill }, period }) {
   const basis = scored ? `over ${counted(scored, period)}` : "nothing scored yet";
   if (scored < ENOUGH_SCORED[period]) {
-    return { words: "Too early to say", basis: scored ? `${counted(scored, period)} scored` : basis, tone: "calm" };
+    return {
+      words: "Too early to say",
+      basis: scored ? `${counted(scored, period)} scored` : basis,
+      tone: "calm",
+    };
   }
-  if (skill == null || Math.abs(skill) < LEAST_SKILL) return { words: "About the same", basis, tone: "calm", known: true };
+  if (skill == null || Math.abs(skill) < LEAST_SKILL)
+    return { words: "About the same", basis, tone: "calm", known: true };
   const [way, tone] = skill > 0 ? ["less", "good"] : ["more", "warn"];
   return { words: `${percent(Math.abs(skill))} ${way} error`, basis, tone, known: true };
 }

@@ -26,8 +26,15 @@ export function chartCard() {
     el("span.for-touch", "Tap to read, pinch to zoom, drag to move."),
     el("span.for-keys", KEYS),
   );
-  const element = el("section.card.chart", el("header", title, presets), el("div.frame", holder, tip), el("footer", key, hints));
-  const resizing = new ResizeObserver(() => holder.clientWidth && plot.setSize({ width: holder.clientWidth, height: holder.clientHeight }));
+  const element = el(
+    "section.card.chart",
+    el("header", title, presets),
+    el("div.frame", holder, tip),
+    el("footer", key, hints),
+  );
+  const resizing = new ResizeObserver(
+    () => holder.clientWidth && plot.setSize({ width: holder.clientWidth, height: holder.clientHeight }),
+  );
   const scheme = matchMedia("(prefers-color-scheme: dark)");
   let facts, columns, plot, viewport;
   let pointedAt = null;
@@ -60,7 +67,10 @@ export function chartCard() {
     const unit = facts.series.unit ? `${unitName(facts.series.unit)}, ` : "";
     show(title, "Readings and forecasts ", el("small.stretch", unit, stretch.join(" to ")));
     const choice = ([name, periods]) =>
-      button(name, () => viewport.choose(periods), { kind: "pill", "aria-pressed": String(periods === viewport.preset) });
+      button(name, () => viewport.choose(periods), {
+        kind: "pill",
+        "aria-pressed": String(periods === viewport.preset),
+      });
     show(presets, Object.entries(PRESETS[facts.period]).map(choice));
   }
 
@@ -80,7 +90,10 @@ export function chartCard() {
     if (!shown) return;
     const x = plot.over.offsetLeft + plot.valToPos(index, "x");
     const beside = x > holder.clientWidth / 2 ? x - tip.offsetWidth - 14 : x + 14;
-    tip.style.left = `${Math.max(Math.min(beside, holder.clientWidth - tip.offsetWidth), 0)}px`;
+    tip.style.setProperty(
+      "--left",
+      `${Math.max(Math.min(beside, holder.clientWidth - tip.offsetWidth), 0)}px`,
+    );
   }
 
   function update(fresh) {

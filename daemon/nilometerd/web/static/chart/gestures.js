@@ -22,7 +22,8 @@ export function bindMouse(plot, viewport, reset) {
 /** A tap points, one finger moves the chart, and two zoom it. */
 export function bindTouch(plot, viewport, point) {
   const fingers = new Map();
-  const listen = (type, act) => plot.over.addEventListener(type, (event) => event.pointerType === "touch" && act(event));
+  const listen = (type, act) =>
+    plot.over.addEventListener(type, (event) => event.pointerType === "touch" && act(event));
   listen("pointerdown", (event) => {
     event.preventDefault(); // Otherwise the browser follows up with mouse events.
     fingers.set(event.pointerId, { x: event.clientX, moved: false });

@@ -27,7 +27,12 @@ export function drawGround(plot, { current, period }, colours) {
     ctx.fillStyle = colours.future;
     ctx.fillRect(start, 0, width - start, height);
     const name = nearName(current, current, period);
-    Object.assign(ctx, { font: colours.font, fillStyle: colours.muted, textAlign: "left", textBaseline: "bottom" });
+    Object.assign(ctx, {
+      font: colours.font,
+      fillStyle: colours.muted,
+      textAlign: "left",
+      textBaseline: "bottom",
+    });
     if (x(current - 0.5) >= 0) ctx.fillText(name, Math.min(start, width - ctx.measureText(name).width), -4);
   });
 }
@@ -39,7 +44,8 @@ export function drawMarks(plot, facts, columns, colours) {
     for (const period of columns.periods) {
       const x = frame.x(period.index);
       if (x < 0 || x > frame.width) continue;
-      const y = period.value == null ? frame.height : Math.min(Math.max(frame.y(period.value), 0), frame.height);
+      const y =
+        period.value == null ? frame.height : Math.min(Math.max(frame.y(period.value), 0), frame.height);
       const kinds = period.events.map(({ kind }) => kind);
       if (period.flag) cross(ctx, x, y, colours.warn);
       if (kinds.includes("unusual")) ring(ctx, x, y, colours.bad);
@@ -63,7 +69,11 @@ function drawLimit(ctx, { width, height, y }, { title, value }, facts, colours) 
     stroke(ctx, colours.bad, 1.25, () => line(ctx, 0, level, width, level));
     ctx.setLineDash([]);
   }
-  const label = [`${title} ${facts.writeInUnit(value)}${beyond}`, 6, Math.min(Math.max(level - 4, 0), height - 4)];
+  const label = [
+    `${title} ${facts.writeInUnit(value)}${beyond}`,
+    6,
+    Math.min(Math.max(level - 4, 0), height - 4),
+  ];
   Object.assign(ctx, { font: colours.font, textAlign: "left", textBaseline: "bottom", lineJoin: "round" });
   Object.assign(ctx, { strokeStyle: colours.surface, lineWidth: 4, fillStyle: colours.bad });
   ctx.strokeText(...label);
@@ -78,7 +88,9 @@ function ranges(ctx, x, y, issued, colours) {
 
 function cross(ctx, x, y, colour) {
   const arm = MARK_PX - 1;
-  stroke(ctx, colour, 2, () => [-arm, arm].forEach((rise) => line(ctx, x - arm, y - rise, x + arm, y + rise)));
+  stroke(ctx, colour, 2, () =>
+    [-arm, arm].forEach((rise) => line(ctx, x - arm, y - rise, x + arm, y + rise)),
+  );
 }
 
 function ring(ctx, x, y, colour) {

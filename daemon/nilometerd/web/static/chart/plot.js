@@ -34,8 +34,16 @@ export function createPlot(holder, { shown, pointed, selected }) {
     height: holder.clientHeight,
     padding: [22, 14, 0, 0],
     legend: { show: false },
-    cursor: { y: false, points: { show: false }, drag: { setScale: false, dist: 8 }, bind: { dblclick: () => null } },
-    scales: { x: { time: false }, y: { range: (_, low, high) => valueRange(low, high, shown().facts.limits) } },
+    cursor: {
+      y: false,
+      points: { show: false },
+      drag: { setScale: false, dist: 8 },
+      bind: { dblclick: () => null },
+    },
+    scales: {
+      x: { time: false },
+      y: { range: (_, low, high) => valueRange(low, high, shown().facts.limits) },
+    },
     axes: [
       {
         ...axis,

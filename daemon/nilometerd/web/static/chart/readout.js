@@ -17,7 +17,9 @@ export function readout(shown, { period, current, limits, write, writeInUnit }) 
         entry("Likely", write.range(shown.lower_80, shown.upper_80)),
         entry("Very likely", write.range(shown.lower_95, shown.upper_95)),
       ],
-      limits.map(({ field, crossing }) => shown[field] != null && entry(`Chance ${crossing}`, chance(shown[field]))),
+      limits.map(
+        ({ field, crossing }) => shown[field] != null && entry(`Chance ${crossing}`, chance(shown[field])),
+      ),
     ),
     shown.flag && el("p.tone-warn", `Left out: ${shown.flag}.`),
     shown.events.map(({ kind, text }) => el(kind === "unusual" ? "p.tone-bad" : "p.muted", text)),

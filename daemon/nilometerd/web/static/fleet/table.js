@@ -2,6 +2,7 @@
 
 import { indexOf, nearName } from "../dates.js";
 import { el } from "../dom.js";
+import { seriesName } from "../names.js";
 import { amountsLike, unitName } from "../numbers.js";
 import { seriesLink } from "../routes.js";
 import { statusChip, statusTone, trackRecord } from "../statuses.js";
@@ -14,13 +15,24 @@ export function fleetTable(rows) {
     el("th", "Series"),
     el("th", "State"),
     headings.map((name) => el("th.number", name)),
-    el("th.number", "Against repeating", el("br"), "the last reading"),
+    el("th.number", "Track record"),
   );
-  return el("table.fleet-table", el("thead", head), el("tbody", rows.map((row) => seriesRow(row, headings))));
+  return el(
+    "table.fleet-table",
+    el("thead", head),
+    el(
+      "tbody",
+      rows.map((row) => seriesRow(row, headings)),
+    ),
+  );
 }
 
 function seriesRow(row, headings) {
-  const link = el("a", { href: seriesLink(row.series_id), "data-key": row.series_id }, row.series_id);
+  const link = el(
+    "a",
+    { href: seriesLink(row.series_id), "data-key": row.series_id },
+    seriesName(row.series_id),
+  );
   const { words, basis, tone } = trackRecord(row);
   const current = indexOf(row.current, row.period);
   return el(
@@ -28,7 +40,12 @@ function seriesRow(row, headings) {
     el("th.name", { scope: "row" }, link, row.detail && el("small", row.detail)),
     el("td.state", statusChip(row.status), row.held && el("span.chip.calm", "Held")),
     headings.map((heading, ahead) => forecastCell(row, current + ahead, current, heading)),
-    el("td.number.record", el("small.label", "Against last reading"), el(`span.tone-${tone}`, words), el("small", basis)),
+    el(
+      "td.number.record",
+      el("small.label", "Track record"),
+      el(`span.tone-${tone}`, words),
+      el("small", basis),
+    ),
   );
 }
 

@@ -1,6 +1,6 @@
 // The fleet. The daemon searches, sorts and pages it, so its size costs the browser nothing.
 
-import { get } from "../api.js";
+import { get } from "../daemon.js";
 import { button, el, show } from "../dom.js";
 import { counted, fixed } from "../numbers.js";
 import { fleetLink } from "../routes.js";
@@ -47,9 +47,15 @@ export function fleetView(query) {
     if (filter.offset && !fleet.series.length) return narrow({});
     document.title = "Nilometer";
     show(heading, headline(fleet));
-    show(filters, filterButtons(fleet, filter.status, (status) => narrow({ status })));
+    show(
+      filters,
+      filterButtons(fleet, filter.status, (status) => narrow({ status })),
+    );
     show(rows, fleet.series.length ? fleetTable(fleet.series) : el("p.empty", nothingShown(fleet)));
-    show(pager, pageButtons(fleet, (offset) => narrow({ offset })));
+    show(
+      pager,
+      pageButtons(fleet, (offset) => narrow({ offset })),
+    );
   }
 
   return {
@@ -61,13 +67,19 @@ export function fleetView(query) {
 }
 
 function headline({ counts, total, daemon }) {
-  const troubled = Object.entries(counts).reduce((sum, [status, n]) => sum + (needsAttention(status) ? n : 0), 0);
+  const troubled = Object.entries(counts).reduce(
+    (sum, [status, n]) => sum + (needsAttention(status) ? n : 0),
+    0,
+  );
   let title = total === 1 ? "The series is in order" : `All ${counted(total, "series")} are in order`;
-  if (troubled) title = `${fixed(troubled, 0)} of ${counted(total, "series")} need${troubled === 1 ? "s" : ""} attention`;
+  if (troubled)
+    title = `${fixed(troubled, 0)} of ${counted(total, "series")} need${troubled === 1 ? "s" : ""} attention`;
   else if (!total || counts.waiting === total) title = "Waiting for forecasts";
   else if (counts.waiting) title = "Nothing needs attention";
   const training = daemon.training > 0 && ` ${counted(daemon.training, "model")} in training.`;
-  const guide = "Worst first. The range under each forecast should hold the reading 8 times in 10.";
+  const guide =
+    "Worst first. The range under each forecast should hold the reading 8 times in 10. " +
+    "The track record compares with simply repeating the last reading.";
   return [el("h1", { tabindex: -1 }, title), el("p.muted", guide, training)];
 }
 
@@ -81,12 +93,16 @@ function filterButtons({ counts, total }, chosen, choose) {
   const shown = chosen && !(chosen in counts) ? { ...counts, [chosen]: 0 } : counts;
   return [
     one("", "All", total),
-    Object.entries(shown).map(([status, count]) => one(status, statusName(status), count, statusTone(status))),
+    Object.entries(shown).map(([status, count]) =>
+      one(status, statusName(status), count, statusTone(status)),
+    ),
   ];
 }
 
 function nothingShown({ total }) {
-  return total ? "No series matches." : "The daemon is reading its sources. Series appear here as it finds them.";
+  return total
+    ? "No series matches."
+    : "The daemon is reading its sources. Series appear here as it finds them.";
 }
 
 function pageButtons({ offset, matched, series }, goTo) {
@@ -96,5 +112,9 @@ function pageButtons({ offset, matched, series }, goTo) {
     return button(label, () => possible && goTo(Math.max(to, 0)), { "aria-disabled": String(!possible) });
   };
   const place = `${fixed(offset + 1, 0)} to ${fixed(offset + series.length, 0)} of ${fixed(matched, 0)}`;
-  return [turn("Previous", offset - PAGE_ROWS), el("span.muted", { role: "status" }, place), turn("Next", offset + PAGE_ROWS)];
+  return [
+    turn("Previous", offset - PAGE_ROWS),
+    el("span.muted", { role: "status" }, place),
+    turn("Next", offset + PAGE_ROWS),
+  ];
 }

@@ -8,7 +8,10 @@ export function accuracyCard({ series, period, leadScores }) {
   const { scored, mae, naive_mae: naiveMae, coverage_80: likely, coverage_95: veryLikely } = series.accuracy;
   const title = "How good the forecasts have been";
   if (!scored) {
-    return card(title, el("p.muted", `Nothing to judge yet. Each forecast is scored when its ${period}'s reading arrives.`));
+    return card(
+      title,
+      el("p.muted", `Nothing to judge yet. Each forecast is scored when its ${period}'s reading arrives.`),
+    );
   }
   const write = amountsLike(mae, naiveMae);
   const bar = (name, error, kind) => [
@@ -19,14 +22,26 @@ export function accuracyCard({ series, period, leadScores }) {
   const caution = !trackRecord(series).known && " That is too few to judge by.";
   return card(
     title,
-    el("p", `The average miss, over the last ${counted(scored, period)} with a forecast and a reading.`, caution),
-    el("div.misses", bar("These forecasts", mae, "ours"), bar("Repeating the last reading", naiveMae, "rival")),
+    el(
+      "p",
+      `The average miss, over the last ${counted(scored, period)} with a forecast and a reading.`,
+      caution,
+    ),
+    el(
+      "div.misses",
+      bar("These forecasts", mae, "ours"),
+      bar("Repeating the last reading", naiveMae, "rival"),
+    ),
     el(
       "p",
       `The likely range held ${percent(likely)} of the readings and aims for 80%. `,
       `The very likely range held ${percent(veryLikely)} and aims for 95%.`,
     ),
-    byLead(leadScores.filter((lead) => lead.scored), period, write),
+    byLead(
+      leadScores.filter((lead) => lead.scored),
+      period,
+      write,
+    ),
   );
 }
 
@@ -36,10 +51,20 @@ function byLead(scores, period, write) {
   const row = (score) =>
     el(
       "tr",
-      el("th", { scope: "row" }, score.lead === 1 ? `Same ${period}` : `${counted(score.lead - 1, period)} before`),
-      [write(score.mae), write(score.naive_mae), percent(score.coverage_80), score.scored].map((text) => el("td.number", text)),
+      el(
+        "th",
+        { scope: "row" },
+        score.lead === 1 ? `Same ${period}` : `${counted(score.lead - 1, period)} before`,
+      ),
+      [write(score.mae), write(score.naive_mae), percent(score.coverage_80), score.scored].map((text) =>
+        el("td.number", text),
+      ),
     );
-  const head = el("tr", el("th", "Issued"), columns.map((name) => el("th.number", name)));
+  const head = el(
+    "tr",
+    el("th", "Issued"),
+    columns.map((name) => el("th.number", name)),
+  );
   return el(
     "details",
     el("summary", "Forecasts made further ahead"),

@@ -11,16 +11,24 @@ export function eventsCard({ events, readings, period, series }) {
     .filter(({ kind }) => kind === "unusual")
     .map(({ index, text }) => ({ first: index, last: index, chip: el("span.chip.bad", "Unusual"), text }));
   const flagged = runs(readings).map(({ first, last, flag, value }) => {
-    const what = first === last && value != null ? withUnit(amount(value), series.unit) : counted(last - first + 1, period);
+    const what =
+      first === last && value != null
+        ? withUnit(amount(value), series.unit)
+        : counted(last - first + 1, period);
     return { first, last, chip: el("span.chip.warn", "Left out"), text: `${what}: ${flag}.` };
   });
   const entry = ({ first, last, chip, text }) =>
-    el("li", el("div.when", dateName(first, period), first < last && ` to ${dateName(last, period)}`), el("div", chip, " ", text));
+    el(
+      "li",
+      el("div.when", dateName(first, period), first < last && ` to ${dateName(last, period)}`),
+      el("div", chip, " ", text),
+    );
   const entries = [...unusual, ...flagged].sort((a, b) => b.last - a.last).map(entry);
   return card(
     "Unusual and flagged readings",
     entries.length ? folded(entries) : el("p.muted", "No reading has been unusual or left out."),
-    flagged.length > 0 && el("p.note", "The model does not learn from readings that are left out. Your data is not changed."),
+    flagged.length > 0 &&
+      el("p.note", "The model does not learn from readings that are left out. Your data is not changed."),
   );
 }
 

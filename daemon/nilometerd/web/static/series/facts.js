@@ -37,6 +37,9 @@ export function factsOf(data) {
 /** Flows and levels do not add up, so for them the horizon is told as an average. */
 function overall({ outlook, averaged }, horizon) {
   if (!outlook?.total || horizon < 2) return null;
-  const shares = Object.entries(outlook.total).map(([name, total]) => [name, averaged ? total / horizon : total]);
+  const shares = Object.entries(outlook.total).map(([name, total]) => [
+    name,
+    averaged ? total / horizon : total,
+  ]);
   return { ...Object.fromEntries(shares), name: averaged ? "Average" : "Total" };
 }

@@ -9,19 +9,26 @@ export function figures(facts) {
   const { leads, current, period, overall, limits, series } = facts;
   const near = leads.filter(({ index }) => index === current || index === current + 1);
   if (!near.length) return el("p.card.empty", "There is no current forecast.");
-  const horizon = leads.length === 1 ? nearName(leads[0].index, current, period) : counted(leads.length, period);
+  const horizon =
+    leads.length === 1 ? nearName(leads[0].index, current, period) : counted(leads.length, period);
   const record = trackRecord(series);
   return el(
     "dl.figures",
     near.map((lead) =>
-      forecastFigure(nearName(lead.index, current, period), shortName(lead.index, period), lead, facts.write, series),
+      forecastFigure(
+        nearName(lead.index, current, period),
+        shortName(lead.index, period),
+        lead,
+        facts.write,
+        series,
+      ),
     ),
     overall && forecastFigure(overall.name, horizon, overall, amountsLike(overall.forecast), series),
     limits.map((limit) =>
       figure(
         ["Chance ", limit.crossing],
         el(limit.ever >= RISK_CHANCE ? "strong.tone-bad" : "strong", chance(limit.ever)),
-        `${facts.writeInUnit(limit.value)}, ${leads.length === 1 ? horizon.toLowerCase() : `at any time in ${horizon}`}`,
+        `${facts.writeInUnit(limit.value)}, ${leads.length === 1 ? horizon.toLowerCase() : `within ${horizon}`}`,
       ),
     ),
     figure(

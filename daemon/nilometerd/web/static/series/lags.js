@@ -12,7 +12,10 @@ export function lagsCard({ importance, period }) {
   const lags = importance.map((share, position) => ({ share, back: position + 1 }));
   const every = Math.ceil(lags.length / MOST_LABELS);
   const words = ({ share, back }) => `${counted(back, period)} back (${percent(share)})`;
-  const leading = lags.filter(({ share }) => share > 0).sort((a, b) => b.share - a.share).slice(0, NAMED);
+  const leading = lags
+    .filter(({ share }) => share > 0)
+    .sort((a, b) => b.share - a.share)
+    .slice(0, NAMED);
   const column = (lag) =>
     el(
       "div",
@@ -22,7 +25,10 @@ export function lagsCard({ importance, period }) {
     );
   return card(
     "Which past readings matter",
-    el("p", `The forecast leans most on the readings ${new Intl.ListFormat("en-GB").format(leading.map(words))}.`),
+    el(
+      "p",
+      `The forecast leans most on the readings ${new Intl.ListFormat("en-GB").format(leading.map(words))}.`,
+    ),
     el("div.lags", { "aria-hidden": "true" }, lags.map(column)),
     el("p.note.centred", { "aria-hidden": "true" }, `${period}s back`),
   );

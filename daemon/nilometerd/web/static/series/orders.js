@@ -1,7 +1,7 @@
 // An operator's orders for one series: retrain, roll back and release, each followed to its outcome.
 
 import { requireSignIn } from "../account.js";
-import { ApiError, get, post } from "../api.js";
+import { ApiError, get, post } from "../daemon.js";
 import { ask } from "../dialog.js";
 import { button, el } from "../dom.js";
 import { percent } from "../numbers.js";
@@ -30,15 +30,21 @@ export class Orders {
   }
 
   async force() {
-    const words = "The model is retrained, and the new settings are used even if they do no better. You can roll back.";
-    if (await ask({ title: "Force new settings?", content: el("p", words), action: "Retrain" })) await this.retrain(true);
+    const words =
+      "The model is retrained, and the new settings are used even if they do no better. You can roll back.";
+    if (await ask({ title: "Force new settings?", content: el("p", words), action: "Retrain" }))
+      await this.retrain(true);
   }
 
   async rollBack(version) {
     const words =
       "Its settings are fitted to the newest readings, and the forecast is issued again. " +
       "Scheduled retunes pause until you release the series.";
-    const question = { title: `Roll back to version ${version}?`, content: el("p", words), action: "Roll back" };
+    const question = {
+      title: `Roll back to version ${version}?`,
+      content: el("p", words),
+      action: "Roll back",
+    };
     if (await ask(question)) await this.#send("rollback", { series: this.#id, version });
   }
 
@@ -54,7 +60,12 @@ export class Orders {
   /** A button that rests while an order is under way. It keeps the focus, which a disabled one would lose. */
   button(label, kind, act, name = label) {
     const busy = this.#request !== null;
-    return button(label, () => busy || act(), { kind, key: name, "aria-label": name, "aria-disabled": String(busy) });
+    return button(label, () => busy || act(), {
+      kind,
+      key: name,
+      "aria-label": name,
+      "aria-disabled": String(busy),
+    });
   }
 
   progress() {

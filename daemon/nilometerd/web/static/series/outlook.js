@@ -16,9 +16,22 @@ export function outlookCard({ outlook, leads, limits, overall, period, current, 
     limits.map((limit) => el("th.number", "Chance", el("small", limit.crossing))),
   );
   const body = leads.map((lead) =>
-    row(shortName(lead.index, period), lead, write, limits.map((limit) => lead[limit.field]), lead.index < current),
+    row(
+      shortName(lead.index, period),
+      lead,
+      write,
+      limits.map((limit) => lead[limit.field]),
+      lead.index < current,
+    ),
   );
-  const foot = overall && row(overall.name, overall, amountsLike(overall.forecast), limits.map((limit) => limit.ever));
+  const foot =
+    overall &&
+    row(
+      overall.name,
+      overall,
+      amountsLike(overall.forecast),
+      limits.map((limit) => limit.ever),
+    );
   const revised = outlook.revision ? `, revision ${outlook.revision}` : "";
   return card(
     "Outlook",
@@ -38,6 +51,8 @@ function row(name, numbers, write, chances, ended = false) {
     el("td.number", el("strong", write(numbers.forecast))),
     el("td.number", write.range(numbers.lower_80, numbers.upper_80)),
     el("td.number.muted.wide-only", write.range(numbers.lower_95, numbers.upper_95)),
-    chances.map((share) => el("td.number", el(share >= RISK_CHANCE ? "strong.tone-bad" : "span", chance(share)))),
+    chances.map((share) =>
+      el("td.number", el(share >= RISK_CHANCE ? "strong.tone-bad" : "span", chance(share))),
+    ),
   );
 }

@@ -19,18 +19,20 @@ export function reasonsCard(facts, chosen, choose) {
   const lead = leads[position];
   if (!lead) return null;
   const title = "Why this forecast";
-  if (!Object.keys(lead.parts).length) {
-    return card(title, el("p.muted", `The ${facts.outlook.model} model does not split its forecast into causes.`));
+  const effects = Object.keys(lead.parts).filter(
+    (name) => name !== "recent" && leads.some((one) => one.parts[name]),
+  );
+  if (!effects.length) {
+    return card(title, el("p.muted", "The model in use does not split its forecast into causes."));
   }
   const choices = leads.map(({ index }, place) =>
-    button(nearName(index, current, period).split(" ").slice(0, period === "day" ? 2 : 3).join(" "), () => choose(place), {
+    button(nearName(index, current, period).split(" ", 2).join(" "), () => choose(place), {
       key: `explain ${place}`,
       kind: "pill",
       "aria-pressed": String(place === position),
     }),
   );
   // One scale for all leads, so that their bars can be compared.
-  const effects = Object.keys(lead.parts).filter((name) => name !== "recent" && leads.some((one) => one.parts[name]));
   const largest = Math.max(0, ...leads.flatMap((one) => effects.map((name) => Math.abs(one.parts[name]))));
   const fine = amountsLike(Math.max(largest * 10, lead.forecast / 10)).signed;
   const sum = (name, value) => el("tr", el("th", { scope: "row" }, name), el("td"), el("td.number", value));
@@ -51,6 +53,13 @@ export function reasonsCard(facts, chosen, choose) {
 }
 
 function effectRow(name, value, largest, write) {
-  const bar = el(value < 0 ? "span.lowers" : "span.raises", { style: { "--share": Math.abs(value) / largest } });
-  return el("tr", el("th", { scope: "row" }, name), el("td.effect", el("div", bar)), el("td.number", write(value)));
+  const bar = el(value < 0 ? "span.lowers" : "span.raises", {
+    style: { "--share": Math.abs(value) / largest },
+  });
+  return el(
+    "tr",
+    el("th", { scope: "row" }, name),
+    el("td.effect", el("div", bar)),
+    el("td.number", write(value)),
+  );
 }

@@ -20,7 +20,10 @@ export function versionsCard({ versions, series }, orders) {
   if (!versions.length) return null;
   const held = el(
     "div.banner.calm.with-action",
-    el("span", "A rollback holds these settings. The model still learns from new readings, but is not retuned."),
+    el(
+      "span",
+      "A rollback holds these settings. The model still learns from new readings, but is not retuned.",
+    ),
     orders.button("Release", "plain", () => orders.release()),
   );
   const footing = el(
@@ -38,16 +41,32 @@ export function versionsCard({ versions, series }, orders) {
 
 function entry(version, series, orders) {
   const { number, serving, restorable } = version;
-  const [first, last] = [version.first, version.last].map((date) => dateName(indexOf(date, series.period), series.period));
-  const description = version.description.replace(/^./, (letter) => letter.toUpperCase()).replace(/\.?$/, ".");
-  const restore = orders.button("Roll back", "plain", () => orders.rollBack(number), `Roll back to version ${number}`);
+  const [first, last] = [version.first, version.last].map((date) =>
+    dateName(indexOf(date, series.period), series.period),
+  );
+  const description = version.description
+    .replace(/^./, (letter) => letter.toUpperCase())
+    .replace(/\.?$/, ".");
+  const restore = orders.button(
+    "Roll back",
+    "plain",
+    () => orders.rollBack(number),
+    `Roll back to version ${number}`,
+  );
   return el(
     "li",
-    el("div.when", el("strong", `Version ${number}`), el("small", momentName(version.created_s, series.timezone))),
+    el(
+      "div.when",
+      el("strong", `Version ${number}`),
+      el("small", momentName(version.created_s, series.timezone)),
+    ),
     el(
       "div",
       `${TRIGGERS[version.trigger] ?? version.trigger}. ${version.verdict}`,
-      el("small", `${description} Learned from ${counted(version.readings, "reading")}, ${first} to ${last}.`),
+      el(
+        "small",
+        `${description} Learned from ${counted(version.readings, "reading")}, ${first} to ${last}.`,
+      ),
     ),
     el("div.action", serving ? el("span.chip.good", "In use") : restorable && series.active && restore),
   );

@@ -1,9 +1,10 @@
 // One series: its figures, chart and cards.
 
-import { get } from "../api.js";
+import { get } from "../daemon.js";
 import { chartCard } from "../chart/card.js";
 import { el, show } from "../dom.js";
 import { lastFleetLink } from "../fleet/view.js";
+import { plainName, seriesName } from "../names.js";
 import { statusChip, statusTone } from "../statuses.js";
 import { accuracyCard } from "./accuracy.js";
 import { eventsCard } from "./events.js";
@@ -16,7 +17,6 @@ import { reasonsCard } from "./reasons.js";
 import { versionsCard } from "./versions.js";
 
 const MOST_PERIODS = 20_000;
-const SCORED_PERIODS = { day: 90, month: 36 };
 
 export function seriesView(id) {
   const [top, cards, history] = [el("div.stack"), el("div.cards"), el("div.stack")];
@@ -26,14 +26,14 @@ export function seriesView(id) {
   let explained = null;
 
   async function fetch() {
-    const [detail, models] = await Promise.all([get("series/detail", { id, last: MOST_PERIODS }), get("models", { id })]);
-    const accuracy = await get("accuracy", { id, last: SCORED_PERIODS[detail.series.period] });
+    const detail = await get("series/detail", { id, last: MOST_PERIODS });
+    const [models, accuracy] = await Promise.all([get("models", { id }), get("accuracy", { id })]);
     return { ...detail, versions: models.versions, leadScores: accuracy.leads };
   }
 
   function render(data) {
     facts = factsOf(data);
-    document.title = `${id} · Nilometer`;
+    document.title = `${plainName(data.series.series_id)} · Nilometer`;
     orders.follow(data.requests[0]);
     paint();
     chart.update(facts);
@@ -45,8 +45,19 @@ export function seriesView(id) {
   }
 
   function paint() {
-    show(top, header(facts.series, orders), el("div.progress", { role: "status" }, orders.progress()), figures(facts));
-    show(cards, outlookCard(facts), reasonsCard(facts, explained, explain), accuracyCard(facts), lagsCard(facts));
+    show(
+      top,
+      header(facts.series, orders),
+      el("div.progress", { role: "status" }, orders.progress()),
+      figures(facts),
+    );
+    show(
+      cards,
+      outlookCard(facts),
+      reasonsCard(facts, explained, explain),
+      accuracyCard(facts),
+      lagsCard(facts),
+    );
     show(history, versionsCard(facts, orders), eventsCard(facts));
   }
 
@@ -65,11 +76,12 @@ function header(series, orders) {
     el("a.back", { href: lastFleetLink }, "All series"),
     el(
       "div.title",
-      el("h1", { tabindex: -1 }, series.series_id),
+      el("h1", { tabindex: -1 }, seriesName(series.series_id)),
       series.active && statusChip(series.status),
       series.held && el("span.chip.calm", "Held"),
       series.active && orders.button("Retrain", "primary", () => orders.retrain()),
     ),
-    (retired || series.detail) && el(`p.banner.${retired ? "calm" : statusTone(series.status)}`, retired || series.detail),
+    (retired || series.detail) &&
+      el(`p.banner.${retired ? "calm" : statusTone(series.status)}`, retired || series.detail),
   );
 }

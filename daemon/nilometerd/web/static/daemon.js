@@ -11,12 +11,22 @@ export class ApiError extends Error {
   }
 }
 
+const kept = storage();
+
 /** The browser keeps a session that expires, and never the token that it was given for. */
 export const session = {
-  get: () => localStorage.getItem(SESSION_KEY),
-  keep: (value) => localStorage.setItem(SESSION_KEY, value),
-  drop: () => localStorage.removeItem(SESSION_KEY),
+  get: () => kept[SESSION_KEY],
+  keep: (value) => (kept[SESSION_KEY] = value),
+  drop: () => delete kept[SESSION_KEY],
 };
+
+function storage() {
+  try {
+    return localStorage;
+  } catch {
+    return {}; // A browser that blocks cookies blocks this too. The session then lasts as long as the page.
+  }
+}
 
 export function get(path, query = {}) {
   const given = Object.entries(query).filter(([, value]) => value !== "");
@@ -36,7 +46,7 @@ async function call(path, options, credential) {
     answer = await response.json();
   } catch {
     // What is not JSON comes from a proxy whose daemon is away.
-    throw new ApiError(0, "The daemon does not answer.");
+    throw new ApiError(0, "The daemon does not answer. Check that it is running.");
   }
   if (!response.ok) throw new ApiError(response.status, answer.detail);
   return answer;

@@ -17,7 +17,8 @@ from nilometerd.work.dispatch import Dispatch
 from nilometerd.work.fleet import Fleet
 from nilometerd.work.polling import Poller
 from nilometerd.work.pulse import Pulse
-from nilometerd.work.trainer import Result, Trainer
+from nilometerd.work.tasks import Result
+from nilometerd.work.trainer import Trainer
 from nilometerd.work.visit import Round
 
 log = logging.getLogger(__name__)
@@ -53,7 +54,7 @@ class Worker:
             Dispatch(self.fleet, self._influx, pulse, every_s) if self._influx and writes else None
         )
         self._poller = Poller(self.fleet, self._dispatch.courier if self._dispatch else None, every_s)
-        self._trainer = Trainer(config.workers, pulse.training_moved)
+        self._trainer = Trainer(config.workers, config.dask_scheduler, pulse.training_moved)
         with transaction(db):
             requests.requeue(db)
             outbox.retry_refused(db)
@@ -125,11 +126,12 @@ class Worker:
 
     def _train(self) -> bool:
         """Hand out tasks and take in results. Returns whether an operator's request has just been finished."""
-        fleet, trainer, backlog = self.fleet, self._trainer, self._backlog
+        fleet, trainer = self.fleet, self._trainer
+        trainer.prepare(self._backlog)
 
         def submit(number: int) -> None:
             if wanting := fleet.visit(fleet.series[number]):
-                trainer.submit(retraining.task_for(wanting[0], wanting[1].job), backlog)
+                trainer.submit(retraining.task_for(wanting[0], wanting[1].job))
 
         def accept(result: Result) -> None:
             fleet.visit(fleet.series[result.task.series], lambda visit: retraining.accept(visit, result))

@@ -13,7 +13,7 @@ from nilometerd.state.events import Event
 from nilometerd.state.requests import Order
 from nilometerd.state.versions import Version
 from nilometerd.work import issuing
-from nilometerd.work.trainer import Result, Task
+from nilometerd.work.tasks import Result, Task
 from nilometerd.work.visit import Visit
 
 log = logging.getLogger(__name__)

@@ -1,26 +1,17 @@
-"""Training in the background: on a thread for a few series, on processes or a cluster for many."""
+"""Training in the background: on a thread for a few series, on processes or a cluster for many.
+
+Whatever goes wrong away from the daemon is done again within it, so a lost process or cluster loses nothing.
+"""
 
 import logging
-import multiprocessing
+import time
 from collections.abc import Callable
-from concurrent.futures import (
-    FIRST_COMPLETED,
-    BrokenExecutor,
-    Executor,
-    Future,
-    ProcessPoolExecutor,
-    ThreadPoolExecutor,
-    wait,
-)
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from nilometer.engine.spec import Spec
-from nilometer.engine.state import Job, Training
-from nilometer.engine.training import train
-from nilometer.progress import Progress, silent
-from nilometer.window import Window
-from nilometerd.work.processes import prepare_process
+from nilometer.errors import NilometerError
+from nilometerd.work.processes import start_processes
+from nilometerd.work.tasks import Learned, Result, Task, learn
 
 log = logging.getLogger(__name__)
 
@@ -28,99 +19,106 @@ MANY = 48
 """Below this many tasks, starting processes takes longer than it saves."""
 
 QUEUED_PER_WORKER = 8
-
-
-class Task(NamedTuple):
-    series: int
-    spec: Spec
-    history: Window
-    job: Job
-    edition: int
-    rules_key: str
-
-
-class Learned(NamedTuple):
-    training: Training
-    importance: list[float]
-
-
-class Result(NamedTuple):
-    task: Task
-    outcome: Learned | Exception
+CLUSTER_PATIENCE_S = 60.0
+RETRY_AFTER_S = 300.0
 
 
 class CancelledError(Exception):
     pass
 
 
-def learn(task: Task, progress: Progress = silent) -> Learned:
-    """A pure function of the task, so it gives the same wherever it runs."""
-    training = train(task.spec, task.history, task.job, progress)
-    return Learned(training, [])
-
-
 @dataclass(slots=True)
 class Running:
     task: Task
     future: Future[Learned] | None = None
+    away: Executor | None = None
+    """Where it runs, if not on the daemon's own thread."""
     share: float = 0.0
     cancelled: bool = False
 
 
 class Trainer:
-    def __init__(self, workers: int, beat: Callable[[], None]) -> None:
+    def __init__(self, workers: int, cluster_address: str | None, beat: Callable[[], None]) -> None:
         self.running: dict[int, Running] = {}
-        self.workers = workers
-        self._beat = beat
+        self._workers, self._address, self._beat = workers, cluster_address, beat
         self._thread = ThreadPoolExecutor(1, "trainer")
-        self._processes: Executor | None = None
-        self._processes_fail = False
+        self._away: Executor | None = None
+        self._on_cluster, self._slots, self._heard_s = False, workers, 0.0
+        self._cluster_barred_until_s = self._processes_barred_until_s = 0.0
 
     @property
     def room(self) -> int:
         """How many more tasks to take. The queue is short, so that urgent work never waits long."""
-        return QUEUED_PER_WORKER * self.workers - len(self.running)
+        return max(QUEUED_PER_WORKER * self._slots - len(self.running), 0)
 
-    def submit(self, task: Task, backlog: int) -> None:
+    def prepare(self, backlog: int) -> None:
+        """Choose where the next tasks run. Reaching a cluster takes time, so no transaction should be open."""
+        now_s = time.monotonic()
+        if self._away is None and self._address and backlog and now_s >= self._cluster_barred_until_s:
+            self._on_cluster = True
+            try:
+                from nilometerd.work.cluster import Cluster
+
+                self._away = cluster = Cluster(self._address)
+                self._slots = cluster.slots
+            except Exception as error:  # Dask passes on whatever went wrong on a worker.
+                self._give_up(error)
+        if (
+            self._away is None
+            and self._workers > 1
+            and backlog >= MANY
+            and now_s >= self._processes_barred_until_s
+        ):
+            self._on_cluster, self._away = False, start_processes(self._workers)
+
+    def submit(self, task: Task) -> None:
         if not self.running:
-            self._beat()
+            self._moved()
         running = self.running[task.series] = Running(task)
-        if self._processes is None and self.workers > 1 and backlog >= MANY and not self._processes_fail:
-            spawn = multiprocessing.get_context("spawn")
-            self._processes = ProcessPoolExecutor(self.workers, spawn, prepare_process)
-        try:
-            if self._processes:
-                running.future = self._processes.submit(learn, task)
+        if self._away:
+            try:
+                running.future, running.away = self._away.submit(learn, task), self._away
                 return
-        except (BrokenExecutor, OSError) as error:
-            self._give_up_processes(error)
-        self._submit_here(running)
+            except Exception as error:
+                self._give_up(error)
+        if running.future is None:
+            self._submit_here(running)
 
     def finished(self, wait_s: float) -> list[Result]:
         futures = {running.future: running for running in self.running.values() if running.future}
         results = []
         for future in wait(futures, wait_s, FIRST_COMPLETED).done:
-            running, error = futures[future], future.exception()
-            self._beat()
-            if isinstance(error, BrokenExecutor):
-                self._give_up_processes(error)
-                self._submit_here(running)
+            running = futures[future]
+            if running.future is not future:
                 continue
-            del self.running[running.task.series]
-            results.append(Result(running.task, error if isinstance(error, Exception) else future.result()))
+            self._moved()
+            error = ConnectionError("its work was dropped") if future.cancelled() else future.exception()
+            if running.away and error and not isinstance(error, NilometerError):
+                self._give_up(error)
+            else:
+                del self.running[running.task.series]
+                results.append(
+                    Result(running.task, error if isinstance(error, Exception) else future.result())
+                )
+        if self._away and self._on_cluster and time.monotonic() - self._heard_s > CLUSTER_PATIENCE_S:
+            self._give_up(TimeoutError(f"it finished nothing in {CLUSTER_PATIENCE_S:.0f} s"))
         return sorted(results, key=lambda result: result.task.series)
 
     def rest(self) -> None:
-        """Give the processes' memory back until there is a fleet's worth of work again."""
-        processes, self._processes, self._processes_fail = self._processes, None, False
-        if processes:
-            processes.shutdown(cancel_futures=True)
+        """Give back the processes' memory, or the connection, until there is work again."""
+        away, self._away, self._slots = self._away, None, self._workers
+        if away:
+            away.shutdown(cancel_futures=True)
 
     def close(self) -> None:
         for running in self.running.values():
             running.cancelled = True
         self._thread.shutdown(cancel_futures=True)
         self.rest()
+
+    def _moved(self) -> None:
+        self._heard_s = time.monotonic()
+        self._beat()
 
     def _submit_here(self, running: Running) -> None:
         def progress(share: float) -> None:
@@ -129,10 +127,19 @@ class Trainer:
             running.share = share
             self._beat()
 
-        running.future = self._thread.submit(learn, running.task, progress)
+        running.future, running.away = self._thread.submit(learn, running.task, progress), None
 
-    def _give_up_processes(self, error: Exception) -> None:
-        if self._processes:
-            log.warning("A training process was lost (%s); training goes on within the daemon", error)
-            self.rest()
-        self._processes_fail = True
+    def _give_up(self, error: BaseException) -> None:
+        barred_until_s = time.monotonic() + RETRY_AFTER_S
+        if self._on_cluster:
+            self._cluster_barred_until_s = barred_until_s
+            log.warning(
+                "The Dask cluster at %s cannot be used (%s), so training is local", self._address, error
+            )
+        else:
+            self._processes_barred_until_s = barred_until_s
+            log.warning("A training process failed (%s), so training goes on within the daemon", error)
+        self.rest()
+        for running in self.running.values():
+            if running.away:
+                self._submit_here(running)

@@ -1,0 +1,33 @@
+"""A piece of training as a value, and the pure function that does it on any executor."""
+
+from typing import NamedTuple
+
+from nilometer.engine.spec import Spec
+from nilometer.engine.state import Job, Training
+from nilometer.engine.training import train
+from nilometer.progress import Progress, silent
+from nilometer.window import Window
+
+
+class Task(NamedTuple):
+    series: int
+    spec: Spec
+    history: Window
+    job: Job
+    edition: int
+    rules_key: str
+
+
+class Learned(NamedTuple):
+    training: Training
+    importance: list[float]
+
+
+class Result(NamedTuple):
+    task: Task
+    outcome: Learned | Exception
+
+
+def learn(task: Task, progress: Progress = silent) -> Learned:
+    training = train(task.spec, task.history, task.job, progress)
+    return Learned(training, [])

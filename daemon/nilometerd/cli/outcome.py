@@ -15,6 +15,7 @@ from nilometerd.views.lookup import snapshot
 from nilometerd.views.shapes import Item
 
 MOST_SHOWN = 20
+LEAST_CHANGE = 0.0005
 
 Before = dict[str, tuple[int, float]]
 
@@ -79,5 +80,8 @@ def _movement(series: Series, before: Before) -> str:
     opening = f"The forecast for {period_name(date_of(series.summary.origin, period).isoformat(), period)}"
     if earlier is None or earlier == now:
         return f"{opening} {'is' if earlier is None else 'stays at'} {quantity(now, series.unit)}."
-    share = "" if (change := _change(series, before)) is None else f" ({change:+.2%})"
+    change = _change(series, before)
+    if change is not None and abs(change) < LEAST_CHANGE:
+        return f"{opening} moved by less than {LEAST_CHANGE:.2%}, to {quantity(now, series.unit)}."
+    share = "" if change is None else f" ({change:+.2%})"
     return f"{opening} went from {quantity(earlier)} to {quantity(now, series.unit)}{share}."

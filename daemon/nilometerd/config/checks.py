@@ -7,6 +7,7 @@ from pathlib import Path
 
 from nilometer.errors import ConfigError
 from nilometer.models import model_named
+from nilometerd.config import exposure
 from nilometerd.config.loading import refusal
 from nilometerd.config.settings import Config
 from nilometerd.config.values import Key, did_you_mean
@@ -75,6 +76,8 @@ def _influxdb(config: Config) -> Problems:
 
 
 def _service(config: Config) -> Problems:
+    if problem := exposure.problem(config):
+        yield ("listen",), problem
     if config.tls:
         yield from _certificate(config.tls.cert_file, config.tls.key_file)
     if config.dask_scheduler and find_spec("distributed") is None:

@@ -41,7 +41,7 @@ def request(
 
 def still_open(db: Database, only: Series | None = None) -> list[Request]:
     """Oldest first. For one series, each shows that series' item alone."""
-    return [request(db, number, only=only) for number in requests.open_numbers(db, only and only.id)]
+    return [request(db, number, only=only) for number in requests.open_numbers(db, only.id if only else None)]
 
 
 def open_retrains(db: Database) -> list[tuple[int, int]]:

@@ -71,7 +71,7 @@ class Client:
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
         connection = http.client.HTTPSConnection(host, port, timeout=self._timeout_s, context=context)
         connection.connect()
-        if hashlib.sha256(connection.sock.getpeercert(binary_form=True)).hexdigest() != fingerprint:
+        if hashlib.sha256(connection.sock.getpeercert(binary_form=True) or b"").hexdigest() != fingerprint:
             connection.close()
             raise ssl.SSLCertVerificationError("another certificate than the daemon's was shown")
         return connection

@@ -11,9 +11,9 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nilometerd.config import Config
+from nilometerd.config.exposure import is_exposed
 from nilometerd.config.values import is_loopback
 from nilometerd.web import tokens
-from nilometerd.web.exposure import is_exposed
 from nilometerd.web.rates import Allowance
 
 LARGEST_BODY = 1 << 20
@@ -23,7 +23,7 @@ REFUSALS_PER_SECOND, REFUSALS_BURST = 1, 60
 
 SESSION_PATH = "/api/session"
 
-_PRIVATE = ("/api", "/metrics")
+_PRIVATE = ("/api/", "/metrics")
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip")
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; font-src 'self'; "
@@ -64,9 +64,7 @@ class Guard:
             if scope["method"] == "POST":
                 receive = await _bounded(headers, receive)
         except HTTPException as refusal:
-            # Closing spares us the rest of a body that will not be read.
-            reply_headers = {"Connection": "close", **(refusal.headers or {})}
-            reply = JSONResponse({"detail": refusal.detail}, refusal.status_code, reply_headers)
+            reply = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
             await reply(scope, receive, send_with_headers)
         else:
             await self._app(scope, receive, send_with_headers)

@@ -16,10 +16,11 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from nilometer.errors import ConfigError, NilometerError
-from nilometerd.config import Config
+from nilometerd.config import Config, exposure
 from nilometerd.config.values import Address
 from nilometerd.service import Service
-from nilometerd.web import address, app, exposure, tokens
+from nilometerd.web import address, app, tokens
+from nilometerd.web.connections import Connection
 from nilometerd.web.reading import Notice
 
 log = logging.getLogger(__name__)
@@ -53,6 +54,8 @@ def serve(service: Service, notice: Notice = lambda: None) -> Iterator[Site]:
     token = tokens.ensure(config.state_dir)
     server = uvicorn.Server(_settings(config, app.build(service, token, notice)))
     with _listen(config) as listener:
+        # asyncio sets this only on sockets of its own making. Without it each reply waits 40 ms.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         host, port = listener.getsockname()[:2]
         host = _ANY_ADDRESS.get(host, host)
         url = config.public_url or f"{'https' if tls else 'http'}://{Address(host, port)}"
@@ -71,7 +74,7 @@ def serve(service: Service, notice: Notice = lambda: None) -> Iterator[Site]:
 def _settings(config: Config, application: ASGIApp) -> uvicorn.Config:
     settings = uvicorn.Config(
         application,
-        http="h11",
+        http=Connection,
         ws="none",
         loop="asyncio",
         lifespan="off",
@@ -82,8 +85,8 @@ def _settings(config: Config, application: ASGIApp) -> uvicorn.Config:
         # Only so that each client of a proxy on this machine has an allowance of its own.
         proxy_headers=config.public_url is not None,
         h11_max_incomplete_event_size=LARGEST_HEAD,
-        ssl_certfile=config.tls and config.tls.cert_file,
-        ssl_keyfile=config.tls and config.tls.key_file,
+        ssl_certfile=config.tls.cert_file if config.tls else None,
+        ssl_keyfile=config.tls.key_file if config.tls else None,
     )
     settings.load()  # Here, so that a fault is raised to the caller and not on the thread.
     return settings

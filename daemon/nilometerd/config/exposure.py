@@ -1,6 +1,6 @@
 """Who can reach the API, going by the config."""
 
-from nilometerd.config import Config
+from nilometerd.config.settings import Config
 from nilometerd.config.values import is_loopback
 
 

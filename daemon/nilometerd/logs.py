@@ -4,21 +4,37 @@ import logging
 import os
 
 _PRIORITIES = {logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3, logging.CRITICAL: 2}
-_VISIBLE = {code: f"\\x{code:02x}" for code in (*range(32), 127)}
+_VISIBLE = {code: ascii(chr(code))[1:-1] for code in (*range(32), *range(127, 160), 0x2028, 0x2029)}
 
 
 class _Formatter(logging.Formatter):
-    def formatMessage(self, record: logging.LogRecord) -> str:
+    def __init__(self, journal: bool) -> None:
+        super().__init__()
+        self._journal = journal
+
+    def format(self, record: logging.LogRecord) -> str:
         # A tag value may hold a newline, which must not pass for a log line of its own.
-        message = record.message.replace("\n", " ").translate(_VISIBLE)
-        if "JOURNAL_STREAM" in os.environ:
-            return f"<{_PRIORITIES.get(record.levelno, 7)}>{message}"
-        level = "" if record.levelno == logging.INFO else f"{record.levelname.capitalize()}: "
-        return f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {level}{message}"
+        lines = [record.getMessage().replace("\n", " ")]
+        if record.exc_info:
+            lines += [f"  | {line}" for line in self.formatException(record.exc_info).split("\n")]
+        if self._journal:
+            lines = [f"<{_PRIORITIES.get(record.levelno, 7)}>{line}" for line in lines]
+        else:
+            level = "" if record.levelno == logging.INFO else f"{record.levelname.capitalize()}: "
+            lines[0] = f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {level}{lines[0]}"
+        return "\n".join(line.translate(_VISIBLE) for line in lines)
 
 
 def start_logging(level: int = logging.INFO) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_Formatter())
+    handler.setFormatter(_Formatter(_is_journal()))
     logging.basicConfig(handlers=[handler], level=logging.WARNING)
     logging.getLogger("nilometerd").setLevel(level)
+
+
+def _is_journal() -> bool:
+    """The variable alone does not tell: a desktop's terminal inherits it."""
+    if not (stream := os.environ.get("JOURNAL_STREAM")):
+        return False
+    stderr = os.fstat(2)
+    return stream == f"{stderr.st_dev}:{stderr.st_ino}"

@@ -6,19 +6,22 @@ import signal
 import sqlite3
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, closing
-from datetime import UTC, datetime
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
+from datetime import UTC, datetime, timedelta
 
 from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
+from apscheduler.triggers.base import BaseTrigger
 
 from nilometer.errors import NilometerError
 from nilometerd import systemd
 from nilometerd.config import Config, load, verify
 from nilometerd.state import database
-from nilometerd.state.folder import locked
-from nilometerd.work.alone import abandon_state, end_rehearsal
+from nilometerd.state.folder import StateError, locked
+from nilometerd.state.repair import repair
+from nilometerd.work.alone import end_rehearsal
 from nilometerd.work.backoff import Backoff
 from nilometerd.work.cycle import Clock, Worker
 from nilometerd.work.pulse import Pulse, StoppingError
@@ -28,7 +31,15 @@ log = logging.getLogger(__name__)
 TICK_S = 0.5
 STOP_PATIENCE_S = 3.0
 LEAST_STALL_S = 120.0
+LONGEST_REST_S = 30.0
 FIXED_KEYS = ("state_dir", "listen", "tls", "public_url")
+
+
+class _Ticks(BaseTrigger):  # type: ignore[misc]
+    """Counts from now. APScheduler's own interval would list every tick that a jump of the clock skipped."""
+
+    def get_next_fire_time(self, previous_fire_time: datetime | None, now: datetime) -> datetime:
+        return now + timedelta(seconds=TICK_S) if previous_fire_time else now
 
 
 class Service:
@@ -41,7 +52,7 @@ class Service:
         self._resources = ExitStack()
         self._busy = threading.Lock()
         self._reload_asked = False
-        self._next_config: Config | None = None
+        self._next_configs: deque[Config] = deque(maxlen=1)
         self._status = ""
 
     @property
@@ -75,13 +86,7 @@ class Service:
             scheduler = BackgroundScheduler(timezone=UTC, executors={"default": ThreadPoolExecutor(1)})
             # A tick that comes during a long cycle is dropped, as it should be, so that is not worth a line.
             logging.getLogger("apscheduler").setLevel(logging.ERROR)
-            scheduler.add_job(
-                self._tick,
-                "interval",
-                seconds=TICK_S,
-                misfire_grace_time=None,
-                next_run_time=datetime.now(UTC),
-            )
+            scheduler.add_job(self._tick, _Ticks(), misfire_grace_time=None)
             with serve(self):
                 scheduler.start()
                 systemd.ready()
@@ -91,11 +96,15 @@ class Service:
             self._finish()
 
     def _require_usable_state(self) -> None:
-        """Refuse at once a state that waiting will not mend, such as a newer release's."""
+        """Refuse at once a state that waiting will not mend: a newer release's, or one that is not ours."""
+        folder = self.config.state_dir
         try:
-            database.connect(self.config.state_dir, create=True).close()
-        except sqlite3.Error as error:
-            self._state_failed(error)
+            with closing(database.connect(folder, create=True)) as db, database.transaction(db):
+                db.execute("DELETE FROM meta WHERE 0")
+        except (sqlite3.Error, UnicodeError) as error:
+            if isinstance(error, sqlite3.Error) and database.is_forbidden(error):
+                raise StateError(database.explain(error, folder)) from None
+            self._failed(error)
 
     def _supervise(self, scheduler: BackgroundScheduler) -> None:
         fed_s, was_healthy = 0.0, True
@@ -126,7 +135,7 @@ class Service:
                 return
             config = load(self.config.path)
             verify(config)
-        except (NilometerError, OSError) as error:
+        except Exception as error:  # Whatever is wrong with it must not end a daemon that works.
             log.error("The config was not reloaded, and the old one stays. %s", error)
             return
         if moved := [key for key in FIXED_KEYS if getattr(config, key) != getattr(self.config, key)]:
@@ -134,49 +143,52 @@ class Service:
                 "The config was not reloaded, and the old one stays. Restart to change %s.", ", ".join(moved)
             )
             return
-        self._next_config = config
+        self._next_configs.append(config)
 
     def _tick(self) -> None:
         with self._busy:
             try:
                 self._pulse.beat()
-                if config := self._next_config:
+                if self._next_configs:
                     self._close()
-                    self.config, self._next_config = config, None
+                    self.config = self._next_configs.pop()
                     log.info("The config was reloaded.")
                 elif self._backoff.waiting(time.monotonic()):
                     return
                 self._cycle()
             except StoppingError:
                 return
-            except sqlite3.Error as error:
-                self._state_failed(error)
             except Exception as error:
-                self._close()
-                if self._backoff.failed(error, time.monotonic(), 60):
-                    log.exception("The cycle failed, and will be tried again")
+                with suppress(StoppingError):
+                    self._failed(error)
 
     def _cycle(self) -> None:
         if self._worker is None:
             db = self._resources.enter_context(closing(database.connect(self.config.state_dir, create=True)))
             end_rehearsal(db, self.clock())
             self._worker = self._resources.enter_context(Worker(self.config, db, self.clock, self._pulse))
-        self._worker.cycle(interrupted=lambda: self._next_config is not None)
+        self._worker.cycle(interrupted=lambda: bool(self._next_configs))
         if self._backoff.passed():
             log.info("Cycles are running again.")
         if self._worker.last_words != self._status:
             self._status = self._worker.last_words
             systemd.status(self._status)
 
-    def _state_failed(self, error: sqlite3.Error) -> None:
+    def _failed(self, error: Exception) -> None:
+        """Drop all that is in memory, which a rollback may have left ahead of the state, and try again later."""
         self._close()
-        words = database.explain(error, self.config.state_dir)
-        if self._backoff.failed(NilometerError(words), time.monotonic(), 30) and not database.is_damage(
-            error
-        ):
+        folder = self.config.state_dir
+        words = database.explain(error, folder) if isinstance(error, sqlite3.Error) else str(error)
+        if not self._backoff.failed(NilometerError(words), time.monotonic(), LONGEST_REST_S):
+            return
+        systemd.status(words)
+        self._status = words
+        if repair(folder, error, self._pulse.beat):
+            self._backoff.failure = "The state was damaged, and is being made good."
+        elif isinstance(error, sqlite3.Error | NilometerError | OSError):
             log.error("%s", words)
-        if database.is_damage(error):
-            abandon_state(self.config.state_dir, error)
+        else:
+            log.error("The cycle failed, and will be tried again", exc_info=error)
 
     def _close(self) -> None:
         self._worker = None

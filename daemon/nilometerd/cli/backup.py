@@ -25,6 +25,13 @@ def command(config_path: Path, target: Path) -> None:
         raise StateError(f"{target} would be taken for the state itself. Choose another name or folder.")
     try:
         database.back_up(folder, target)
-    except sqlite3.Error as error:
-        raise StateError(f"No backup was written to {target}. {database.explain(error, folder)}") from error
+    except (sqlite3.Error, OSError) as error:
+        if isinstance(error, sqlite3.Error) and not database.is_circumstance(error):
+            words = database.explain(error, folder)
+        else:
+            words = (
+                f"{str(getattr(error, 'strerror', error)).capitalize()}. Check that {target.parent} exists and has "
+                f"room, and that this user may write there and in {folder}."
+            )
+        raise StateError(f"No backup was written to {target}. {words}") from error
     click.echo(f"Copied the state to {target}.", err=True)

@@ -37,7 +37,7 @@ def fetch(influx: Influx, since_s: int, beat: Callable[[], None], *, sample: boo
         for rows in influx.query(statement, influx.config.output, influx.config.output_retention_policy):
             beat()
             lead, revision = rows.tags["lead"], rows.tags["revision"]
-            if lead.isdecimal() and revision.isdecimal():
+            if lead.isdecimal() and int(lead) and revision.isdecimal():
                 tags = {"lead": int(lead), "revision": int(revision)}
                 points = (dict(zip(rows.columns, row, strict=True), **tags) for row in rows.values)
                 found[original(rows.tags["series_id"])].extend(points)
@@ -61,12 +61,16 @@ def _issue(origin: int, revision: int, by_lead: dict[int, Point]) -> Issue:
     head, points = by_lead[min(by_lead)], [by_lead.get(lead, {}) for lead in range(1, max(by_lead) + 1)]
     leads = {name: [_number(point.get(name)) for point in points] for name in CORE}
     limits = {name: _number(head[name]) for name in ("capacity", "minimum") if head.get(name) is not None}
-    issued_s, model, data_age = int(head["issued_at"] or 0), str(head["model"]), int(head["data_age"] or 0)
+    issued_s, model, data_age = _whole(head["issued_at"]), str(head["model"]), _whole(head["data_age"])
     return Issue(origin, revision, issued_s, "recovered", model, data_age, False, leads, limits)
 
 
 def _number(value: object) -> float:
     return float(value) if isinstance(value, int | float) else math.nan
+
+
+def _whole(value: object) -> int:
+    return int(value) if isinstance(value, int | float) else 0
 
 
 def _is_among(remote: Issue, local: list[Issue]) -> Issue | None:

@@ -3,9 +3,10 @@
 import json
 import os
 import sqlite3
+import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,9 @@ from nilometerd.state.folder import StateError, create_shared
 
 FORMAT = 1
 FILE_NAME = "state.db"
+SCHEMA = Path(__file__).with_name("schema.sql")
+
+_BACKUP_MARK = int.from_bytes(b"NILb")
 
 Database = sqlite3.Connection
 
@@ -28,6 +32,7 @@ def connect(folder: Path, *, create: bool = False) -> Database:
         if not create:
             raise NoStateError(f"There is no state in {folder} yet. Start with `nilometer run`.")
         os.close(create_shared(path))
+    _part_from_foreign_journal(path)
     db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
     try:
         (found,) = db.execute("PRAGMA user_version").fetchone()
@@ -39,16 +44,38 @@ def connect(folder: Path, *, create: bool = False) -> Database:
         if found == 0 and not create:
             raise NoStateError(f"The state in {folder} is still empty. Start with `nilometer run`.")
         if create:
+            if _is_backup(db):
+                db.execute("PRAGMA application_id = 0")
             db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA journal_size_limit = 67108864")
         db.execute("PRAGMA foreign_keys = ON")
         if found == 0:
-            schema = Path(__file__).with_name("schema.sql").read_text()
-            db.executescript(f"BEGIN; {schema}; PRAGMA user_version = {FORMAT}; COMMIT")
+            db.executescript(f"BEGIN; {SCHEMA.read_text()}; PRAGMA user_version = {FORMAT}; COMMIT")
     except BaseException:
         db.close()
         raise
     return db
+
+
+def _is_backup(db: Database) -> bool:
+    return bool(db.execute("PRAGMA application_id").fetchone()[0] == _BACKUP_MARK)
+
+
+def _part_from_foreign_journal(path: Path) -> None:
+    """A backup copied over a killed daemon's file lies beside that file's journal, which would ruin it."""
+    if not Path(f"{path}-wal").exists():
+        return
+    # Through SQLite, as closing a descriptor of our own would drop this process's locks on the file.
+    alone = f"{path.absolute().as_uri()}?immutable=1"
+    with suppress(sqlite3.Error, FileNotFoundError), closing(sqlite3.connect(alone, uri=True)) as db:
+        if _is_backup(db):
+            _move(path, f"{path}.replaced-{time.time_ns()}", ("-wal", "-shm"))
+
+
+def _move(path: Path, target: str, suffixes: tuple[str, ...]) -> None:
+    for suffix in suffixes:
+        if (part := Path(f"{path}{suffix}")).exists():
+            part.rename(target + suffix)
 
 
 @contextmanager
@@ -67,37 +94,58 @@ def remember(db: Database, key: str, value: Any) -> None:
     db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, json.dumps(value)))
 
 
-def is_damage(error: sqlite3.Error) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+def is_damage(error: BaseException) -> bool:
+    return _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def is_forbidden(error: BaseException) -> bool:
+    return _code(error) in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM)
+
+
+def is_circumstance(error: BaseException) -> bool:
+    """Whether the fault lies with the disk, permissions or another process, and so not in the file."""
+    passing = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)
+    return is_forbidden(error) or _code(error) in passing
+
+
+def _code(error: BaseException) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def explain(error: sqlite3.Error, folder: Path) -> str:
-    if is_damage(error):
-        remedy = "`nilometer run` sets it aside and starts afresh; or restore a backup"
+    if is_forbidden(error):
+        remedy = f"Let this user read and write the folder and its {FILE_NAME} files. Nothing stored is lost"
+    elif is_circumstance(error):
+        remedy = (
+            "Check that the disk has room and that no other program holds the file. Nothing stored is lost"
+        )
     else:
-        remedy = "Check that the disk has room and that this user may write there. Nothing stored is lost"
+        remedy = "If it is damaged, `nilometer run` sets it aside and goes on; or restore a backup"
     return f"The state in {folder} cannot be used ({error}). {remedy}."
+
+
+def damaged_name(folder: Path) -> Path:
+    return folder / f"{FILE_NAME}.damaged-{time.time_ns()}"
 
 
 def set_aside(folder: Path) -> Path:
     """Move a damaged state out of the way, with its journal, and return its new name."""
-    target = folder / f"{FILE_NAME}.damaged-{time.time_ns()}"
-    for suffix in ("-wal", "-shm", ""):
-        if (path := folder / f"{FILE_NAME}{suffix}").exists():
-            path.rename(f"{target}{suffix}")
+    target = damaged_name(folder)
+    _move(folder / FILE_NAME, str(target), ("-wal", "-shm", ""))
     return target
 
 
 def back_up(folder: Path, target: Path) -> None:
     """Write a consistent copy of the state, whether or not a daemon is using it."""
-    partial = target.with_name(f".{target.name}.partial")
     with closing(connect(folder)) as db:
-        partial.unlink(missing_ok=True)
-        partial.touch(0o640)
+        descriptor, name = tempfile.mkstemp(".partial", f".{target.name}.", target.absolute().parent)
         try:
-            db.execute("VACUUM INTO ?", (str(partial),))
-            with partial.open("rb") as copy:
-                os.fsync(copy.fileno())
-            partial.replace(target)
+            db.execute("VACUUM INTO ?", (name,))
+            with closing(sqlite3.connect(name, isolation_level=None)) as copy:
+                copy.execute(f"PRAGMA application_id = {_BACKUP_MARK}")
+            os.fchmod(descriptor, 0o660)
+            os.fsync(descriptor)
+            Path(name).replace(target)
         finally:
-            partial.unlink(missing_ok=True)
+            os.close(descriptor)
+            Path(name).unlink(missing_ok=True)

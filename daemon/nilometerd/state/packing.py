@@ -44,6 +44,8 @@ class Packer:
         return _HEAD.pack(zlib.crc32(body), len(document)) + body
 
     def unpack(self, packed: bytes) -> Any:
+        if not isinstance(packed, bytes):  # In SQLite one flipped bit turns a blob into text.
+            raise DamagedError("it is not binary")
         # Kernels are compiled for writable arrays, so the arrays are views of a copy.
         body = memoryview(bytearray(packed))[_HEAD.size :]
         if len(packed) < _HEAD.size or (head := _HEAD.unpack_from(packed))[0] != zlib.crc32(body):

@@ -12,6 +12,7 @@ from nilometerd.config import Config
 from nilometerd.state import database, health
 from nilometerd.state.database import Database, transaction
 from nilometerd.state.folder import StateError, locked
+from nilometerd.state.repair import repair
 from nilometerd.work.cycle import Worker
 from nilometerd.work.pulse import Pulse
 
@@ -28,11 +29,10 @@ def lone_worker(config: Config, now_s: float | None = None, *, resume: bool = Fa
         try:
             try:
                 worker = _first_cycle(config, now_s, resume, stack)
-            except sqlite3.Error as error:
-                if not database.is_damage(error):
-                    raise
+            except Exception as error:
                 stack.close()
-                abandon_state(config.state_dir, error)
+                if not repair(config.state_dir, error):
+                    raise
                 worker = _first_cycle(config, now_s, resume, stack)
             yield worker
         except sqlite3.Error as error:
@@ -47,7 +47,9 @@ def _first_cycle(config: Config, now_s: float | None, resume: bool, stack: ExitS
         log.info("The state was last used with --now, so this acts at that time too.")
     if now_s is None:
         end_rehearsal(db, time.time())
-    elif last.cycles and (now_s < last.cycle_s or not last.rehearsal):
+    elif not _is_used(db, last):
+        health.save(db, health.Health(cycle_s=int(now_s), rehearsal=True))  # In case it is cut short.
+    elif not last.rehearsal or now_s < last.cycle_s:
         scratch = Path(stack.enter_context(TemporaryDirectory()))
         if now_s >= last.cycle_s:  # Otherwise the state knows what was to come.
             database.back_up(config.state_dir, scratch / database.FILE_NAME)
@@ -61,20 +63,21 @@ def _first_cycle(config: Config, now_s: float | None, resume: bool, stack: ExitS
     return worker
 
 
+def _is_used(db: Database, last: health.Health) -> bool:
+    return bool(last.cycle_s or db.execute("SELECT 1 FROM windows").fetchone())
+
+
 def end_rehearsal(db: Database, now_s: float) -> None:
     """Withdraw what `--now` issued for periods that are still open, so that the real clock issues its own."""
-    if health.load(db).rehearsal:
-        longest_s = {"day": 25 * 3600, "month": 31 * 86_400 + 3600}
-        with transaction(db):
-            for period, length_s in longest_s.items():
-                db.execute("DELETE FROM issues WHERE period = ? AND start_s > ?", (period, now_s - length_s))
-            health.save(db, health.Health())
-
-
-def abandon_state(folder: Path, error: sqlite3.Error) -> None:
-    log.error(
-        "The state is damaged (%s). It was set aside as %s, and the series are read and tuned afresh. "
-        "To get model versions and expired history back, restore a backup.",
-        error,
-        database.set_aside(folder),
-    )
+    if not (last := health.load(db)).rehearsal:
+        return
+    longest_s = {"day": 25 * 3600, "month": 31 * 86_400 + 3600}
+    with transaction(db):
+        for period, length_s in longest_s.items():
+            db.execute("DELETE FROM issues WHERE period = ? AND start_s > ?", (period, now_s - length_s))
+        if last.cycle_s > now_s:  # What was learned at a time still to come would hold up the present.
+            db.execute("DELETE FROM windows")
+            db.execute("UPDATE series SET summary = NULL")
+            db.execute("DELETE FROM versions WHERE created_s > ?", (now_s,))
+            db.execute("DELETE FROM events WHERE time_s > ?", (now_s,))
+        health.save(db, health.Health())

@@ -26,9 +26,12 @@ class Dispatch:
         self._fleet, self._longest_wait_s = fleet, longest_wait_s
         self._backoff = Backoff()
         self._statuses_s = self._heartbeat_s = -float("inf")
+        self._offered_s: float | None = None
+        self._objection = ""
 
     def recover(self, now_s: float) -> None:
-        if not self.courier.recovered and not self._backoff.waiting(now_s):
+        """Look up what InfluxDB holds: before the first write, and if the clock goes back past what was seen."""
+        if now_s < self.courier.recovered_from_s and not self._backoff.waiting(now_s):
             calendars = {group.definition.calendar for group in self._fleet.groups.values()}
             with self._attempt(now_s):
                 self.courier.recover(min(c.start_s(c.index_at(now_s)) for c in calendars), int(now_s))
@@ -44,11 +47,12 @@ class Dispatch:
             heartbeat or fleet.news or retrying or not 0 <= now_s - self._heartbeat_s < HEARTBEAT_EVERY_S
         ):
             return False
-        attempted = self.courier.recovered and not self._backoff.waiting(now_s)
+        attempted = now_s >= self.courier.recovered_from_s and not self._backoff.waiting(now_s)
         if attempted:
             with self._attempt(now_s):
                 while count := self.courier.deliver(int(now_s), fleet.series.get):
                     fleet.shared.tally["delivered"] += count
+                self._offer_refused(now_s)
                 self._send_statuses(clock(), health)
                 self._heartbeat_s = now_s
                 if self._backoff.passed():
@@ -57,6 +61,13 @@ class Dispatch:
             health.undelivered, health.refused = outbox.counts(fleet.db)
             health.output_failure = self._backoff.failure
         return attempted
+
+    def _offer_refused(self, now_s: float) -> None:
+        if self._offered_s is None:  # They have just been tried, as at every start.
+            self._offered_s = now_s
+        elif not 0 <= now_s - self._offered_s < self._longest_wait_s:
+            self.courier.offer_refused()
+            self._offered_s = now_s
 
     def _send_statuses(self, now_s: float, health: Health) -> None:
         fleet = self._fleet
@@ -71,10 +82,13 @@ class Dispatch:
             "cycle_seconds": health.duration_s,
         }
         lines.append(points.heartbeat(counts, now_s))
+        refused = []
         for first in range(0, len(lines), LINES_PER_REQUEST):
             batch = [line[:-1].encode() for line in lines[first : first + LINES_PER_REQUEST]]
-            if refused := self.courier.send(batch):
-                log.error("InfluxDB refused %d status points: %s", len(refused), refused[0][1])
+            refused += self.courier.send(batch, now_s)
+        if refused and refused[0][1].cause != self._objection:
+            self._objection = refused[0][1].cause
+            log.error("InfluxDB refused %d status points: %s", len(refused), refused[0][1])
         fleet.news.clear()
 
     @contextmanager

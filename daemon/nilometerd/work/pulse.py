@@ -3,6 +3,9 @@
 import time
 from dataclasses import dataclass, field
 
+AWAY_S = 1.0
+"""A cycle that is only waiting for training beats more often than this."""
+
 
 class StoppingError(BaseException):
     """Unwinds the work to its last commit. No handler of a series' own errors catches it."""
@@ -16,7 +19,11 @@ class Pulse:
 
     def beat(self) -> None:
         """Called by the cycle between steps, each of which is short or has a timeout."""
-        self._cycle_s = time.monotonic()
+        now_s = time.monotonic()
+        away_s, self._cycle_s = now_s - self._cycle_s, now_s
+        if away_s > AWAY_S and (moved_s := self._training_s):
+            # Training that has ended cannot show it while the cycle is waiting for InfluxDB.
+            self._training_s = min(moved_s + away_s, now_s)
         if self.stopping:
             raise StoppingError
 

@@ -1,0 +1,59 @@
+"""`nilometer export`."""
+
+import csv
+import sys
+from contextlib import nullcontext
+from datetime import date, datetime
+from pathlib import Path
+
+import click
+
+from nilometer.words import counted
+from nilometerd.cli.access import explained
+from nilometerd.cli.options import config_option
+from nilometerd.cli.text import say
+from nilometerd.config import load
+from nilometerd.reports import choice, listing
+from nilometerd.state import health
+from nilometerd.views import lookup
+
+_DATE = click.DateTime(["%Y-%m-%d"])
+
+
+@click.command()
+@config_option
+@click.argument("series", nargs=-1)
+@click.option("--from", "first", type=_DATE, metavar="YYYY-MM-DD", help="The first period forecast.")
+@click.option("--to", "last", type=_DATE, metavar="YYYY-MM-DD", help="The last period forecast.")
+@click.option("--lead", type=click.IntRange(1), help="Only this lead.")
+@click.option("--all-revisions", is_flag=True, help="Every revision, not only the forecasts of record.")
+@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Default: standard output.")
+def command(
+    config_path: Path,
+    series: tuple[str, ...],
+    first: datetime | None,
+    last: datetime | None,
+    lead: int | None,
+    all_revisions: bool,
+    out: Path | None,
+) -> None:
+    """Write the forecasts as they were issued, beside their readings, as CSV.
+
+    SERIES are ids, names or patterns; the default is all.
+    """
+    if first and last and first > last:
+        raise click.UsageError("--from comes after --to. Put the earlier date in --from.")
+    config, count = load(config_path), 0
+    wanted = listing.Selection(first or date.min, last or date.max, lead, all_revisions)
+    with explained(config.state_dir), lookup.snapshot(config.state_dir) as db:
+        chosen, now_s = choice.chosen(db, series), health.load(db).cycle_s
+        # Without the byte order mark, Excel garbles names and units that are not ASCII.
+        with out.open("w", encoding="utf-8-sig", newline="") if out else nullcontext(sys.stdout) as stream:
+            # The quotes keep a name with a semicolon in one cell where that is the separator.
+            writer = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+            writer.writerow(listing.COLUMNS)
+            for one in chosen:
+                rows = list(listing.rows(db, config, one, wanted, now_s))
+                writer.writerows(rows)
+                count += len(rows)
+    say(f"Wrote {counted(count, 'forecast')} of {counted(len(chosen), 'series')}.", aside=True)

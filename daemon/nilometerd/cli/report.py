@@ -1,0 +1,74 @@
+"""`nilometer report`."""
+
+from datetime import date, datetime
+from pathlib import Path
+
+import click
+
+from nilometer.words import counted
+from nilometerd.cli.access import explained
+from nilometerd.cli.options import config_option
+from nilometerd.cli.text import say
+from nilometerd.config import Config, load
+from nilometerd.reports import choice
+from nilometerd.reports.account import Account, Term, account
+from nilometerd.reports.account_page import account_page
+from nilometerd.state import health
+from nilometerd.state.database import Database
+from nilometerd.views import lookup
+
+
+@click.command()
+@config_option
+@click.argument("series", nargs=-1)
+@click.option("--month", type=click.DateTime(["%Y-%m"]), metavar="YYYY-MM", help="The month to account for.")
+@click.option("--year", type=click.IntRange(1800, 2200), metavar="YYYY", help="The year to account for.")
+@click.option("--lead", type=click.IntRange(1), default=1, help="2 judges what was said a period earlier.")
+@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Default: nilometer-DATE.html.")
+def command(
+    config_path: Path,
+    series: tuple[str, ...],
+    month: datetime | None,
+    year: int | None,
+    lead: int,
+    out: Path | None,
+) -> None:
+    """Write a one-page account of the forecasts of record against the readings, as HTML.
+
+    SERIES are ids, names or patterns; the default is all. One series is shown in depth, several side by side.
+    By default it covers last month, or last year if all the series are monthly.
+    """
+    if month and year:
+        raise click.UsageError("Give --month or --year, not both.")
+    if month and not 1800 <= month.year <= 2200:
+        raise click.UsageError("The month must lie between the years 1800 and 2200.")
+    config = load(config_path)
+    asked = Term(month.year, month.month) if month else Term(year) if year else None
+    with explained(config.state_dir), lookup.snapshot(config.state_dir) as db:
+        term, accounts = _accounts(db, config, series, asked, lead)
+    out = out or Path(f"nilometer-{term.first.isoformat()[: 7 if term.month else 4]}.html")
+    out.write_text(account_page(accounts, term, lead), "utf-8")
+    say(f"Wrote {out}: {term.name}, {counted(len(accounts), 'series')}.", aside=True)
+
+
+def _accounts(
+    db: Database, config: Config, names: tuple[str, ...], asked: Term | None, lead: int
+) -> tuple[Term, list[Account]]:
+    chosen, now_s = choice.chosen(db, names), health.load(db).cycle_s
+    today = datetime.fromtimestamp(now_s, config.zone).date()
+    terms = [asked] if asked else _usual_terms(today, any(one.calendar.period == "day" for one in chosen))
+    for term in terms:
+        accounts = [account(db, config, one, term, lead, now_s) for one in chosen]
+        if any(one.count for one in accounts):
+            return term, accounts
+    raise lookup.RefusedError(
+        f"No period of {' or '.join(term.name for term in terms)} has both a reading and a forecast at lead {lead}, "
+        f"as of the last cycle on {today}. `nilometer export` lists what the state holds; "
+        "`nilometer backtest` scores the time before the daemon ran."
+    )
+
+
+def _usual_terms(today: date, daily: bool) -> list[Term]:
+    """The last that has ended, and for a new installation the one in progress."""
+    current = Term(today.year, today.month if daily else None)
+    return [current.before(), current]

@@ -1,0 +1,66 @@
+"""Issued forecasts beside their readings, as rows for a spreadsheet."""
+
+from collections.abc import Iterator
+from datetime import date
+from typing import NamedTuple
+
+from nilometer.periods import LONGEST_HORIZON, index_of
+from nilometerd.config import Config
+from nilometerd.state import issues
+from nilometerd.state.database import Database
+from nilometerd.state.issues import CORE
+from nilometerd.state.series import Series
+from nilometerd.views.history import load_history, reading_at
+from nilometerd.views.values import finite, iso_date
+
+COLUMNS = (
+    *("series_id", "date", "lead", *CORE, "reading", "unit", "left_out"),
+    *("revision", "of_record", "issued_at", "model", "data_age"),
+)
+
+Cell = str | float | None
+
+
+class Selection(NamedTuple):
+    """The dates are those of the forecast periods, both included."""
+
+    first: date
+    last: date
+    lead: int | None
+    all_revisions: bool
+
+
+def rows(
+    db: Database, config: Config, series: Series, wanted: Selection, now_s: float
+) -> Iterator[list[Cell]]:
+    """In order of date, lead and revision."""
+    calendar, history = series.calendar, load_history(db, config, series, now_s)
+    first, last = (index_of(day, calendar.period) for day in (wanted.first, wanted.last))
+    found = [
+        (issue.origin + ahead, ahead, issue)
+        for issue in issues.between(db, series, first - LONGEST_HORIZON[calendar.period], last)
+        if issue.of_record or wanted.all_revisions
+        for ahead in range(issue.horizon)
+        if first <= issue.origin + ahead <= last and wanted.lead in (None, ahead + 1)
+    ]
+    for index, ahead, issue in sorted(found, key=lambda row: row[:2]):
+        reading = reading_at(series, history, index) if history.raw.has(index) else None
+        yield [
+            _text(series.series_id),
+            iso_date(series, index),
+            ahead + 1,
+            *(finite(issue.leads[name][ahead]) for name in CORE),
+            reading["value"] if reading else None,
+            _text(series.unit or ""),
+            reading["flag"] if reading else None,
+            issue.revision,
+            int(issue.of_record),
+            calendar.local(issue.issued_s).isoformat(),
+            _text(issue.model),
+            issue.data_age,
+        ]
+
+
+def _text(text: str) -> str:
+    """A spreadsheet would run text that begins like a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

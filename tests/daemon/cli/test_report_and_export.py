@@ -1,0 +1,203 @@
+"""The report and the export, on a state that real cycles made."""
+
+import csv
+import io
+import re
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from nilometer.periods import date_of
+from nilometerd.cli import group
+from nilometerd.reports.account import Term
+from nilometerd.reports.account_page import MOST_ROWS
+from tests.support.browser import chromium
+from tests.support.daemon import Site, daily
+
+AWKWARD = "St. John's <b>(N 2)"
+FORMULA = "=1+1;=2+2"
+READINGS = daily("2025-03-02")
+READINGS["2025-02-10"], READINGS["2025-02-14"], READINGS["2025-02-20"] = np.nan, 90_000, 640
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """Naive forecasts of every day from 30 January to 3 March 2025, which can be worked out by hand."""
+    folder = tmp_path_factory.mktemp("site")
+    READINGS.to_csv(folder / "flow.csv", index_label="date")
+    months = pd.Series(100.0 + np.arange(40), pd.date_range(end="2025-02-01", periods=40, freq="MS"))
+    months.rename("value").to_csv(folder / "river.csv", index_label="date")
+    flow = {"file": "flow.csv", "period": "day", "model": "naive", "unit": "m³", "limits": {"highest": 5000}}
+    series = [
+        flow | {"name": AWKWARD},
+        {"name": "river", "file": "river.csv", "period": "month", "model": "naive"},
+        *(flow | {"name": f"Western pressure district, WORKS NUMBER {n}"} for n in range(MOST_ROWS)),
+    ]
+    site = Site(folder, series=[*series, flow | {"name": FORMULA, "unit": "@m3"}], timezone="Europe/Rome")
+    for day in pd.date_range("2025-01-30 03:00", "2025-03-03 03:00"):
+        site.cycle(day)
+    (READINGS + (READINGS.index == "2025-03-02")).to_csv(folder / "flow.csv", index_label="date")
+    site.configure(series=series)
+    site.cycle("2025-03-03 04:00")
+    return site
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+def run(site, *arguments, expect=0):
+    done = CliRunner().invoke(
+        group, [*map(str, arguments), "--config", str(site.path)], catch_exceptions=False
+    )
+    assert done.exit_code == expect, done.output
+    return done
+
+
+def exported(site, *arguments):
+    return list(csv.DictReader(io.StringIO(run(site, "export", *arguments).stdout)))
+
+
+@pytest.fixture
+def report(site, browser, tmp_path):
+    def opened(*arguments):
+        run(site, "report", *arguments, "--out", tmp_path / "report.html")
+        page.goto((tmp_path / "report.html").as_uri())
+        return page
+
+    with browser.new_page() as page:
+        yield opened
+
+
+def rows_of(page, table):
+    return [row.split("\t") for row in page.locator("tbody").nth(table).locator("tr").all_inner_texts()]
+
+
+@pytest.mark.parametrize("lead", [1, 2])
+def test_the_report_gives_the_figures_worked_out_by_hand(report, lead):
+    sound = READINGS.where(READINGS < 5000)
+    errors = (sound.ffill().shift(lead) - sound)["2025-02"].dropna()
+    mean = sound[errors.index].mean()
+    page = report(AWKWARD, "--lead", lead)
+    assert page.locator("h1").inner_text() == f"{AWKWARD}, February 2025"
+    assert page.locator(".value").all_inner_texts()[:3] == [
+        f"{mean:.1f} m³",
+        f"{errors.abs().mean() / mean:.1%}",
+        f"{errors.mean() / mean:+z.1%}",
+    ]
+    assert (
+        page.locator("figcaption")
+        .inner_text()
+        .startswith(
+            "Scored: 26 of 28 days; 1 had no reading; 1 had a faulty or excluded reading. Flagged as unusual:"
+        )
+    )
+    worst = errors[errors.abs().sort_values(ascending=False).index[:5]]
+    assert [(row[0], row[3].split()[-1]) for row in rows_of(page, 0)] == [
+        (f"{day:%a} {day.day} Feb", "high" if error > 0 else "low") for day, error in worst.items()
+    ]
+
+
+def test_the_reports_coverage_is_that_of_the_exported_rows(site, report):
+    rows = pd.DataFrame(exported(site, AWKWARD, "--lead", 1, "--from", "2025-02-01", "--to", "2025-02-28"))
+    rows = rows.query("reading != '' and left_out == ''")[["reading", "lower_80", "upper_80"]].astype(float)
+    within = rows["reading"].between(rows["lower_80"], rows["upper_80"]).mean()
+    assert report(AWKWARD).locator(".value").last.inner_text() == f"{within:.0%}"
+
+
+def test_a_year_in_progress_counts_only_the_periods_that_have_ended(report):
+    page = report(AWKWARD, "--year", 2025)
+    assert "Scored: 30 of 61 days" in page.locator("figcaption").inner_text()
+    assert page.locator("thead").first.inner_text().split() == ["Month", "Jan", "Feb", "Mar"]
+    # With no forecast last year, monthly series default to this one.
+    page = report("river")
+    assert page.locator("figcaption").inner_text() == "Scored: 2 of 2 months."
+    assert page.locator(".detail").nth(2).inner_text() == "Forecasts ran 1.000 low on average"
+
+
+def test_a_fleet_shows_its_least_accurate_series_and_counts_all(report):
+    page = report()
+    assert page.locator(".value").first.inner_text() == f"{MOST_ROWS + 2} of {MOST_ROWS + 2}"
+    names = [row[0] for row in rows_of(page, 0)]
+    assert (len(set(names)), names[0]) == (MOST_ROWS, AWKWARD)
+    assert "river" not in names
+
+
+@pytest.mark.parametrize("paper", ["A4", "Letter"])
+@pytest.mark.parametrize("arguments", [(), (AWKWARD, "--year", 2025), ("river", "--month", "2025-02")])
+def test_a_report_prints_on_one_sheet(report, arguments, paper):
+    margin = dict.fromkeys(["top", "bottom", "left", "right"], "1cm")
+    assert len(re.findall(rb"/Type /Page\b", report(*arguments).pdf(format=paper, margin=margin))) == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "words"),
+    [
+        (["report", "--year", 2020], 1, "No period of 2020 has both"),
+        (["report", "--year", 2030], 1, "No period of 2030 has both"),
+        (["report", "--lead", 99], 1, "at lead 99"),
+        (["report", "--month", "9999-12"], 2, "between the years"),
+        (["report", "--month", "2025-02", "--year", 2025], 2, "not both"),
+        (["report", "rivr"], 1, "river"),
+        (["export", "rivr"], 1, "river"),
+        (["export", "--from", "2025-02-02", "--to", "2025-02-01"], 2, "earlier date"),
+    ],
+)
+def test_a_request_that_cannot_be_met_says_why_and_writes_nothing(site, tmp_path, arguments, status, words):
+    assert words in run(site, *arguments, "--out", tmp_path / "out", expect=status).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_term_holds_its_calendar_periods():
+    assert len(Term(2024, 2).periods("day")) == 29
+    assert date_of(Term(2024, 12).periods("day")[-1], "day") == date(2024, 12, 31)
+    assert len(Term(2024).periods("month")) == 12
+    assert (Term(2024, 1).before(), Term(2024).before()) == (Term(2023, 12), Term(2023))
+
+
+def test_the_export_holds_every_forecast_of_record_to_the_last_digit(site):
+    expected = {
+        (str(date_of(issue.origin + ahead, "day")), str(ahead + 1)): bound
+        for issue in site.issues(AWKWARD)
+        if issue.of_record
+        for ahead, bound in enumerate(issue.leads["upper_95"])
+    }
+    rows = exported(site, AWKWARD)
+    assert [((row["date"], row["lead"]), float(row["upper_95"])) for row in rows] == sorted(expected.items())
+    assert len(rows) == 33 * 7
+
+
+def test_the_export_shows_gaps_faults_and_corrections_as_they_are(site):
+    rows = {row["date"]: row for row in exported(site, AWKWARD, "--lead", 1)}
+    assert (rows["2025-02-10"]["reading"], rows["2025-03-03"]["reading"]) == ("", "")
+    assert rows["2025-02-14"]["reading"] == "90000.0"
+    assert [day for day, row in rows.items() if row["left_out"]] == ["2025-02-14"]
+    assert (rows["2025-02-20"]["unit"], rows["2025-02-20"]["issued_at"]) == (
+        "m³",
+        "2025-02-20T04:00:00+01:00",
+    )
+    assert float(rows["2025-03-02"]["reading"]) == READINGS.iloc[-1] + 1
+    both = exported(site, AWKWARD, "--lead", 1, "--from", "2025-03-03", "--all-revisions")
+    assert [(row["revision"], row["of_record"], float(row["forecast"])) for row in both] == [
+        ("0", "1", pytest.approx(READINGS.iloc[-1])),
+        ("1", "0", pytest.approx(READINGS.iloc[-1] + 1)),
+    ]
+
+
+def test_dates_choose_the_periods_forecast_and_not_the_time_of_issue(site):
+    rows = exported(site, "riv*", "--from", "2025-03-15", "--to", "2025-03-15")
+    assert [(row["date"], row["lead"]) for row in rows] == [("2025-03-01", lead) for lead in "123"]
+
+
+def test_a_series_that_left_the_config_is_exported_by_its_id_and_stays_text(site, tmp_path):
+    run(site, "export", FORMULA, "--out", tmp_path / "out.csv")
+    text = (tmp_path / "out.csv").read_text("utf-8")
+    assert text.startswith("\ufeff")
+    assert text.splitlines()[1].startswith(f'"\'{FORMULA}",')
+    assert set(pd.read_csv(tmp_path / "out.csv")["unit"]) == {"'@m3"}
+    assert f"'{FORMULA}" not in {row["series_id"] for row in exported(site, "--lead", 7)}

@@ -35,8 +35,12 @@ def conditions(summary: Summary, period: Period) -> dict[str, str]:
     if summary.drift:
         found["skill lost"] = f"Forecasts have been poor: {summary.drift}."
     chances = {"above capacity": summary.capacity_chance, "below the minimum": summary.minimum_chance}
-    if risks := [f"{p:.0%} chance of going {way}" for way, p in chances.items() if p and p >= RISK_CHANCE]:
-        found["at risk"] = f"{' and '.join(risks)} within the horizon."
+    if risks := [
+        f"{'Over 99%' if p > 0.99 else f'{p:.0%}'} chance of going {way} within the horizon."
+        for way, p in chances.items()
+        if p and p >= RISK_CHANCE
+    ]:
+        found["at risk"] = " ".join(risks)
     if summary.unusual:
         found["unusual"] = summary.unusual
     if summary.missing_covariates:

@@ -145,7 +145,8 @@ class Courier:
 
     def _render(self, number: int, known: Callable[[int], Series | None]) -> bytes:
         owner, issue = issues.numbered(self._db, number)
-        return points.forecast(known(owner) or series_table.numbered(self._db, owner), issue).encode()
+        series = known(owner) or series_table.numbered(self._db, owner)
+        return points.forecast(series_table.as_defined(self._db, series, issue.readings_key), issue).encode()
 
 
 def _blames_age(error: InfluxError) -> bool:

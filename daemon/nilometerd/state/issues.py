@@ -2,6 +2,7 @@
 
 import json
 import struct
+import sys
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -12,7 +13,7 @@ Reason = Literal["first", "readings", "timed", "operator", "recovered"]
 
 CORE = ("forecast", "lower_80", "upper_80", "lower_95", "upper_95")
 
-_COLUMNS = "origin, revision, issued_s, reason, model, data_age, of_record, horizon, fields, numbers, id"
+_COLUMNS = "origin, revision, issued_s, reason, model, data_age, of_record, horizon, fields, numbers, readings_key, id"
 
 
 @dataclass(slots=True)
@@ -30,6 +31,8 @@ class Issue:
     """A value per lead for each of `CORE`, and for chances and parts of the forecast where there are any."""
     overall: dict[str, float]
     """What concerns the whole horizon: its total, limits, and the chance of ever crossing them."""
+    readings_key: str = ""
+    """Of the series' definition then. Under another one, it cannot be compared with today's readings."""
     id: int = 0
 
     @property
@@ -42,7 +45,7 @@ class Issue:
 
 def add(db: Database, series: Series, issue: Issue) -> None:
     """Store the issue and fill in its `id`. If it is of record, no other revision is."""
-    period = series.calendar.period
+    period, issue.readings_key = series.calendar.period, issue.readings_key or series.readings_key
     if issue.of_record and issue.revision:
         db.execute(
             "UPDATE issues SET of_record = 0 WHERE series = ? AND period = ? AND origin = ?",
@@ -50,7 +53,7 @@ def add(db: Database, series: Series, issue: Issue) -> None:
         )
     numbers = [*(value for values in issue.leads.values() for value in values), *issue.overall.values()]
     cursor = db.execute(
-        f"INSERT INTO issues (series, period, start_s, {_COLUMNS}) VALUES ({'?, ' * 13}NULL)",
+        f"INSERT INTO issues (series, period, start_s, {_COLUMNS}) VALUES ({'?, ' * 14}NULL)",
         (
             series.id,
             period,
@@ -65,6 +68,7 @@ def add(db: Database, series: Series, issue: Issue) -> None:
             issue.horizon,
             json.dumps([list(issue.leads), list(issue.overall)], separators=(",", ":")),
             struct.pack(f"<{len(numbers)}d", *numbers),
+            issue.readings_key,
         ),
     )
     issue.id = cursor.lastrowid or 0
@@ -80,7 +84,10 @@ def between(db: Database, series: Series, first: int, last: int) -> list[Issue]:
 
 
 def newest(db: Database, series: Series) -> Issue | None:
-    return next(iter(_select(db, series, "ORDER BY origin DESC, revision DESC LIMIT 1")), None)
+    """Under the present definition, and not of a period that only a wrong clock has reached."""
+    clause = "AND readings_key = ? AND origin <= ? ORDER BY origin DESC, revision DESC LIMIT 1"
+    latest = series.summary.origin if series.summary else sys.maxsize
+    return next(iter(_select(db, series, clause, series.readings_key, latest)), None)
 
 
 def numbered(db: Database, number: int) -> tuple[int, Issue]:
@@ -89,15 +96,15 @@ def numbered(db: Database, number: int) -> tuple[int, Issue]:
     return series, _issue(*row)
 
 
-def _select(db: Database, series: Series, clause: str, *values: int) -> list[Issue]:
+def _select(db: Database, series: Series, clause: str, *values: int | str) -> list[Issue]:
     query = f"SELECT {_COLUMNS} FROM issues WHERE series = ? AND period = ? {clause}"
     return [_issue(*row) for row in db.execute(query, (series.id, series.calendar.period, *values))]
 
 
 def _issue(*row: Any) -> Issue:
-    origin, revision, issued_s, reason, model, data_age, of_record, horizon, fields, packed, number = row
+    origin, revision, issued_s, reason, model, data_age, of_record, horizon, fields, packed, *keys = row
     per_lead, overall = json.loads(fields)
     numbers = list(struct.unpack(f"<{len(packed) // 8}d", packed))
     leads = {name: numbers[i * horizon : (i + 1) * horizon] for i, name in enumerate(per_lead)}
     whole = dict(zip(overall, numbers[len(per_lead) * horizon :], strict=True))
-    return Issue(origin, revision, issued_s, reason, model, data_age, bool(of_record), leads, whole, number)
+    return Issue(origin, revision, issued_s, reason, model, data_age, bool(of_record), leads, whole, *keys)

@@ -1,16 +1,21 @@
 -- Periods are whole days or months since 1970-01-01. Columns ending in _s are epoch seconds.
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
+-- How a series' numbers are to be read. Issues keep the definition that they were made under.
+CREATE TABLE definitions (
+    readings_key TEXT PRIMARY KEY,
+    period TEXT NOT NULL,
+    timezone TEXT NOT NULL,
+    day_start TEXT NOT NULL,
+    unit TEXT
+) WITHOUT ROWID;
+
 CREATE TABLE series (
     id INTEGER PRIMARY KEY,
     series_id TEXT NOT NULL UNIQUE,
     name TEXT NOT NULL,
     tags TEXT NOT NULL,
-    period TEXT NOT NULL,
-    timezone TEXT NOT NULL,
-    day_start TEXT NOT NULL,
-    unit TEXT,
-    readings_key TEXT NOT NULL,
+    readings_key TEXT NOT NULL REFERENCES definitions,
     active INTEGER NOT NULL,
     status TEXT NOT NULL,
     detail TEXT NOT NULL,
@@ -24,8 +29,10 @@ CREATE TABLE windows (
     readings_key TEXT NOT NULL,
     updated_s INTEGER NOT NULL,
     ledger BLOB NOT NULL,
-    UNIQUE (series, readings_key)
+    UNIQUE (readings_key, series)
 );
+
+CREATE INDEX windows_by_series ON windows (series);
 
 CREATE TABLE engines (
     window INTEGER PRIMARY KEY REFERENCES windows ON DELETE CASCADE,
@@ -38,6 +45,7 @@ CREATE TABLE issues (
     origin INTEGER NOT NULL,
     period TEXT NOT NULL,
     start_s INTEGER NOT NULL,
+    readings_key TEXT NOT NULL REFERENCES definitions,
     revision INTEGER NOT NULL,
     issued_s INTEGER NOT NULL,
     reason TEXT NOT NULL,

@@ -1,7 +1,7 @@
 """Each series' identity, status and latest summary: all that a view of the fleet needs."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import time
 from functools import cache
 from typing import Any
@@ -55,23 +55,36 @@ class Series:
     id: int = 0
 
 
+_SELECT = """SELECT id, series_id, name, tags, period, timezone, day_start, unit, readings_key, active, status, detail,
+    summary FROM series JOIN definitions USING (readings_key)"""
+
+
+def define(db: Database, readings_key: str, calendar: Calendar, unit: str | None) -> None:
+    """Store a definition, before any series of it. Its unit may be a mere label, and then may change."""
+    db.execute(
+        "INSERT INTO definitions VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET unit = ?5 WHERE unit IS NOT ?5",
+        (readings_key, calendar.period, calendar.zone.key, calendar.day_start.isoformat(), unit),
+    )
+
+
+def as_defined(db: Database, series: Series, readings_key: str) -> Series:
+    """The series with the calendar and unit of one of its definitions."""
+    if readings_key == series.readings_key:
+        return series
+    query = "SELECT period, timezone, day_start, unit FROM definitions WHERE readings_key = ?"
+    *calendar, unit = db.execute(query, (readings_key,)).fetchone()
+    return replace(series, calendar=_calendar(*calendar), unit=unit, readings_key=readings_key)
+
+
 def save(db: Database, series: Series) -> None:
     """Store the series and fill in its `id`."""
-    calendar = series.calendar
     (series.id,) = db.execute(
-        """INSERT INTO series VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-        ON CONFLICT (series_id) DO UPDATE SET
-            (name, tags, period, timezone, day_start, unit, readings_key, active, status, detail, summary) =
-            (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
-        RETURNING id""",
+        """INSERT INTO series VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (series_id) DO UPDATE SET
+        (name, tags, readings_key, active, status, detail, summary) = (?2, ?3, ?4, ?5, ?6, ?7, ?8) RETURNING id""",
         (
             series.series_id,
             series.name,
             json.dumps(series.tags),
-            calendar.period,
-            calendar.zone.key,
-            calendar.day_start.isoformat(),
-            series.unit,
             series.readings_key,
             series.active,
             series.status,
@@ -82,21 +95,21 @@ def save(db: Database, series: Series) -> None:
 
 
 def active(db: Database) -> list[Series]:
-    return [_series(*row) for row in db.execute("SELECT * FROM series WHERE active ORDER BY series_id")]
+    return [_series(*row) for row in db.execute(f"{_SELECT} WHERE active ORDER BY series_id")]
 
 
 def every(db: Database) -> list[Series]:
-    return [_series(*row) for row in db.execute("SELECT * FROM series")]
+    return [_series(*row) for row in db.execute(_SELECT)]
 
 
 def named(db: Database, series_id: str) -> Series | None:
     """A series by its id, also one that the config no longer defines."""
-    row = db.execute("SELECT * FROM series WHERE series_id = ?", (series_id,)).fetchone()
+    row = db.execute(f"{_SELECT} WHERE series_id = ?", (series_id,)).fetchone()
     return _series(*row) if row else None
 
 
 def numbered(db: Database, number: int) -> Series:
-    return _series(*db.execute("SELECT * FROM series WHERE id = ?", (number,)).fetchone())
+    return _series(*db.execute(f"{_SELECT} WHERE id = ?", (number,)).fetchone())
 
 
 def _series(number: int, series_id: str, name: str, tags: str, *rest: Any) -> Series:

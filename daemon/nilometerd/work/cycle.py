@@ -120,8 +120,9 @@ class Worker:
                     self.db, number, series.detail if series else "It is no longer in the config."
                 )
         for name, members in by_name.items():
+            fleet.in_batches(members, lambda series: requests.start(self.db, series.id))
             self._poller.reread(fleet.groups[name], [series.series_id for series in members], now_s)
-            fleet.in_batches(members, lambda series: fleet.visit(series, retraining.start_orders))
+            fleet.in_batches(members, lambda series: fleet.visit(series, retraining.require_history))
         return bool(queued)
 
     def _train(self) -> bool:

@@ -40,7 +40,9 @@ class Definition:
 
         from_influxdb = config.influxdb and any(term.file is None for term in series.terms())
         database = config.influxdb.database if config.influxdb and from_influxdb else None
-        source = pick(*(SourceConfig.model_fields.keys() - {"covariates", "history"}))
+        # With nothing to convert to, a unit is only a label.
+        label = () if series.output_unit or series.parts else ("unit",)
+        source = pick(*(SourceConfig.model_fields.keys() - {"covariates", "history", *label}))
         self.readings_key = _key(series.name, config.timezone, database, source)
         """A change starts another window."""
         recipe = pick("covariates", "history", "model", "model_options", "window")

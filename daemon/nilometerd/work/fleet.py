@@ -47,7 +47,7 @@ class Group:
 
 class Fleet:
     def __init__(self, config: Config, influx: Influx | None, shared: Round, pulse: Pulse) -> None:
-        self.shared, self.db, self._pulse = shared, shared.db, pulse
+        self.shared, self.db, self.pulse = shared, shared.db, pulse
         self.groups: dict[str, Group] = {}
         self.series: dict[int, Series] = {}
         self.wants: dict[Urgency, dict[int, None]] = {urgency: {} for urgency in Urgency}
@@ -55,9 +55,13 @@ class Fleet:
         self.news: set[int] = set()
         """Series whose status InfluxDB has yet to hear."""
         self.visited: set[int] = set()
+        definitions = [Definition(config, entry) for entry in config.series]
+        with transaction(self.db):
+            for one in definitions:
+                series_table.define(self.db, one.readings_key, one.calendar, one.series.reported_unit)
         stored = {series.id: series for series in series_table.every(self.db)}
-        for entry in config.series:
-            definition = Definition(config, entry)
+        for definition in definitions:
+            entry = definition.series
             group = Group(definition, open_source(config, entry, influx), definition.phase(shared.now_s))
             self.groups[entry.name] = group
             for number in memories.remembered(self.db, definition.readings_key):
@@ -87,7 +91,7 @@ class Fleet:
         while batch := list(islice(remaining, VISITS_PER_COMMIT)):
             with transaction(self.db):
                 for item in batch:
-                    self._pulse.beat()
+                    self.pulse.beat()
                     act(item)
 
     def visit(
@@ -110,11 +114,12 @@ class Fleet:
         except sqlite3.Error:
             raise
         except Exception as error:
-            log.exception("%s: cannot be forecast", series.series_id)
             self.db.execute("ROLLBACK TO visit")
             self.db.execute("RELEASE visit")
             series.status, series.detail, series.summary = before
             words = f"It cannot be forecast ({error!r}). Please report this, with the log."
+            if words != series.detail:
+                log.exception("%s: cannot be forecast", series.series_id)
             self.set_status(series, "error", words)
             requests.abandon(self.db, series.id, words)
             group.digests.pop(series.series_id, None)
@@ -127,4 +132,4 @@ class Fleet:
             self.news.add(series.id)
         if want:
             self.wants[want.urgency][series.id] = None
-        return want and (visit, want)
+        return (visit, want) if want else None

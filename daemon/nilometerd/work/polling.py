@@ -46,6 +46,7 @@ class Poller:
 
     def _poll(self, group: Group, now_s: float, review_all: bool) -> None:
         fleet, failure = self._fleet, group.reading.failure
+        fleet.pulse.beat()
         fleet.visited.clear()
         group.polled_s = now_s
         fleet.shared.tally["polled"] += 1

@@ -87,7 +87,7 @@ def _unusual(visit: Visit, index: int) -> str | None:
     if issued is None or excluded or not history.has(index):
         return None
     reading, (forecast, _, _, lower, upper, _) = float(history.values[index - history.start]), issued
-    if not (side := risk.unusual(reading, forecast, lower, upper)):
+    if not (side := risk.unusual(reading, forecast, lower, upper, history.period)):
         return None
     unit = f" {visit.series.unit}" if visit.series.unit else ""
     day = date_of(index, history.period)

@@ -40,8 +40,7 @@ def planned(visit: Visit) -> Job | None:
     return job if job and job.cutoff == visit.origin and visit.engine.ready is None else None
 
 
-def start_orders(visit: Visit) -> None:
-    requests.start(visit.db, visit.series.id)
+def require_history(visit: Visit) -> None:
     if not visit.ledger.whole:
         requests.abandon(visit.db, visit.series.id, f"Its history cannot be read. {visit.series.detail}")
 

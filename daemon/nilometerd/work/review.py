@@ -28,6 +28,8 @@ def review(visit: Visit) -> Want | None:
     order = retraining.ordered(visit)
     earlier = issues.between(visit.db, visit.series, visit.origin, visit.origin)
     reason = issuing.due(visit, earlier)
+    if order and reason == "readings" and earlier and earlier[-1].data_age == 0:
+        reason = None  # The operator's own reissue is about to bring in the corrections.
     if job := retraining.required(visit, reason is not None):
         # With no model yet, the operator's retrain is the first training.
         return Want(Urgency.FORECAST_WAITS, order if order and job.trigger == "first" else job)

@@ -1,10 +1,12 @@
 """A piece of training as a value, and the pure function that does it on any executor."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
+from nilometer.analysis.importance import lag_sensitivity
 from nilometer.engine.spec import Spec
 from nilometer.engine.state import Job, Training
-from nilometer.engine.training import train
+from nilometer.engine.training import MODEL_FAILURES, train
 from nilometer.progress import Progress, silent
 from nilometer.window import Window
 
@@ -30,4 +32,8 @@ class Result(NamedTuple):
 
 def learn(task: Task, progress: Progress = silent) -> Learned:
     training = train(task.spec, task.history, task.job, progress)
-    return Learned(training, [])
+    importance = []
+    if training.review:
+        with suppress(*MODEL_FAILURES):  # It only adorns the model, and a short series has none.
+            importance = lag_sensitivity(task.spec.view(task.history, task.job.cutoff)).tolist()
+    return Learned(training, importance)

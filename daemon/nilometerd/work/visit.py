@@ -52,8 +52,9 @@ class Visit:
             ledger.ordered = ledger.origin is not None
         if ledger.limits_key != definition.limits_key:
             ledger.limits_key, ledger.ordered = definition.limits_key, ledger.origin is not None
-        if ledger.origin is not None and ledger.origin > self.origin + 1:
-            # The clock was far ahead and has been put right. Nothing learned meanwhile can be trusted.
+        if ledger.origin is not None and ledger.origin > self.origin + 1 >= ledger.history.end:
+            # The clock ran far ahead and has been put right, so nothing learned meanwhile can be trusted.
+            # Had it fallen behind instead, there would be readings from its future.
             self.engine, ledger.origin, ledger.stamp_s, ledger.stepped_s = State(), None, 0, 0
             ledger.whole = False
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import datetime, time
+from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 import pandas as pd
@@ -40,7 +41,7 @@ def test_a_year_has_one_first_revision_a_day(site, database, zone, day_start):
         datetime.combine(day, time.fromisoformat(day_start), ZoneInfo(zone)).timestamp() for day in days
     ]
     times_s = {start_s + 60 for start_s in starts}
-    for earlier_s, later_s in zip(starts, starts[1:], strict=False):
+    for earlier_s, later_s in pairwise(starts):
         if later_s - earlier_s != 86_400:
             times_s.update(range(int(earlier_s) - 7200, int(later_s) + 7200, 1800))
     assert len(times_s) > 365 + 100

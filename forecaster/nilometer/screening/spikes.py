@@ -28,7 +28,7 @@ LEAST_FLOOD, FLASHY, FLASH_FLOOD = math.log(2.0), math.log(4.0), math.log(100.0)
 """Any river may double in a day. One that has quadrupled, or is little known, may rise a hundredfold."""
 
 GROSS = math.log(30.0)
-"""This far above both its neighbours and the highest sound level, a value is no flood."""
+"""This far above both its neighbours and the highest sound level, a value is a totaliser's fault."""
 
 LONGEST, LONGEST_GROSS = 2, 6
 """An excursion that lasts for more periods is a new level."""
@@ -74,16 +74,20 @@ def _jump(levels: FloatArray, at: IntArray, marks: Marks, i: int, season: int) -
                 gap = way * (at[j] - at[i]) - 1
             seen += 1
         j += way
-    least, most, total, seasons = np.inf, -np.inf, 0.0, 0
-    j = i - 1
-    while season and j >= 0 and seasons < 3 and at[i] - at[j] <= 6 * season:
-        if (at[i] - at[j]) % season == 0 and marks[j] == 0:
-            least, most, total = min(least, levels[j]), max(most, levels[j]), total + levels[j]
-            seasons += 1
-        j -= 1
-    if seasons == 3:
-        least = most = total - least - most  # The median.
-    beyond = max(levels[i] - max(high, most), 0.0) + min(levels[i] - min(low, least), 0.0)
+    # A level that recurs at this point of the season is the series' own, whatever was made of it before.
+    for way in range(-1, 2 if season else -1, 2):
+        least, most, total, seen = np.inf, -np.inf, 0.0, 0
+        j = i + way
+        while 0 <= j < len(levels) and seen < 3 and abs(at[i] - at[j]) <= 6 * season:
+            if (at[i] - at[j]) % season == 0:
+                least, most, total = min(least, levels[j]), max(most, levels[j]), total + levels[j]
+                seen += 1
+            j += way
+        if seen == 3:
+            least = most = total - least - most  # The median. Of fewer, all must agree.
+        if seen > 1 or (seen == 1 and way < 0 and i < 2 * season):
+            low, high = min(low, most), max(high, least)
+    beyond = max(levels[i] - high, 0.0) + min(levels[i] - low, 0.0)
     # Much can happen in a gap.
     return beyond / min(1 + 0.1 * gap, 2.0)
 
@@ -100,10 +104,11 @@ def _lacks_precedent(jumps: FloatArray, marks: Marks, i: int, bold: float, flood
             real += earlier > 0.8 * size
         else:
             faults += 0.5 * size < earlier < 1.5 * size
-    if faults > real + 1:
+    # Faults that slipped through are among the jumps that count as real.
+    if faults > 1 + 0.5 * real:
         return True
     if flood:
-        possible = FLASH_FLOOD if record > FLASHY or i < 365 else max(2 * record, FLASHY)
+        possible = max(2 * record, FLASH_FLOOD if record > FLASHY or i < 365 else FLASHY)
         return i == len(jumps) - 1 and size > possible
     return size > bold and real <= faults
 
@@ -124,7 +129,8 @@ def _mark(
         if step > 0.5 * least_rise or step < -0.5 * least_fall:
             jumps[i] = _jump(levels, at, marks, i, season)
         way, size = (1 if jumps[i] > 0 else -1), abs(jumps[i])
-        gross = size > GROSS and levels[i] > top + GROSS
+        recedes = river and i + 1 < count and 0.1 < levels[i] - levels[i + 1] < 0.5 * size
+        gross = min(size, levels[i] - top) > (FLASH_FLOOD if river else GROSS) and not recedes
         flood = river and way > 0 and not gross
         # A river that was rising already has shown that rain is falling.
         if size > (least_fall if way < 0 else least_rise + (max(last_step, 0.0) if flood else 0.0)):
@@ -149,9 +155,10 @@ def find_spikes(levels: FloatArray, at: IntArray, season: int) -> Marks:
     """1 at spikes and -1 at drops, for at least two `levels` read in the periods `at`."""
     usual, seasonal = usual_step(levels, at, 1), usual_step(levels, at, season)
     # A river wanders far in a week, and falls on more days than it rises.
-    if season == 7 and seasonal > 1.5 * usual:
-        falls, rises = np.count_nonzero(levels[1:] < levels[:-1]), np.count_nonzero(levels[1:] > levels[:-1])
-        season = 0 if falls > 1.25 * rises else season
+    if season == 7 and seasonal >= usual:
+        falls = np.count_nonzero(levels[1:] < levels[:-1])
+        rises = np.count_nonzero(levels[1:] > levels[:-1])
+        season = 0 if falls > (1.25 * rises if seasonal > 1.5 * usual else 1.5 * rises + 5) else season
     marks = np.zeros(len(levels), np.int8)
     _mark(levels, at, season, min(usual, seasonal), np.zeros(len(levels)), marks)
     return marks

@@ -7,7 +7,7 @@ from nilometer.arrays import FloatArray
 from nilometer.compiled import kernel
 
 SHORTEST_RUN = 3
-CHANCE = 1e-4
+CHANCE = 2e-4
 """A run is a fault if the series' own habit of repeating makes it less likely than this."""
 
 NEARBY = 12
@@ -17,15 +17,16 @@ COARSE = 4.0
 
 @kernel
 def _is_natural(values: FloatArray, first: int, stop: int) -> bool:
-    """Whether rounding, a set point or the habits of the series at this level explain a run."""
+    """Whether rounding, a set point, a base flow or the series' habits at this level explain a run."""
     level = values[first]
-    smallest, changes, repeats = np.inf, 0, 0
+    smallest, changes, repeats, lower = np.inf, 0, 0, 0
     for i in range(1, len(values)):
         if first <= i <= stop:
             continue
         step = abs(values[i] - values[i - 1])
         if step == 0 and values[i] == level:
             return True
+        lower += values[i] < level
         if abs(values[i] - level) < 0.3 * abs(level):
             if step > 0:
                 smallest = min(smallest, step)
@@ -35,9 +36,10 @@ def _is_natural(values: FloatArray, first: int, stop: int) -> bool:
     small = 0
     for i in range(max(first - NEARBY, 0) + 1, first + 1):
         small += abs(values[i] - values[i - 1]) <= COARSE * smallest
-    # With few changes seen, the smallest of them says nothing about rounding.
+    # Small steps alone may be chance. They are rounding if values also repeat.
     coarse = 2 * small >= min(first, NEARBY) and (repeats > 0 or changes < NEARBY)
-    return coarse or ((repeats + 1) / (changes + 2)) ** (stop - first - 1) > CHANCE
+    # Repeats come in calm spells, so each counts as half an independent one.
+    return coarse or lower == 0 or ((repeats + 1) / (changes + 2)) ** ((stop - first) / 2) > CHANCE
 
 
 @kernel
@@ -64,7 +66,7 @@ def find_stuck(values: FloatArray, found: NDArray[np.bool_]) -> None:
         suspect = length >= SHORTEST_RUN and 2 * length < count and values[first] != 0
         if (
             suspect
-            and (repeats / (changes + 1)) ** (length - 1) <= CHANCE
+            and (repeats / (changes + 1)) ** (length / 2) <= CHANCE
             and not _is_natural(values, first, stop)
         ):
             for i in range(first + 1, stop):

@@ -1,0 +1,157 @@
+"""What screening flags in real series, and what faults cost a backtest.
+
+    python benchmarks/faults.py DATA [--only flags|real|injected]
+
+DATA has a folder for each group of series (daily ones are named `*_daily`, monthly ones `*_monthly`), with a
+`date,value` file for each. A folder `faulty` holds daily series with real faults.
+"""
+
+import argparse
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from nilometer.arrays import BoolArray, FloatArray
+from nilometer.engine.replay import replay
+from nilometer.engine.spec import Spec
+from nilometer.screening import Cause, Rules
+from nilometer.window import Window
+from nilometerd.files import Layout, read_table
+
+SPIKES, GAPS, STUCK_DAYS = 0.02, 0.10, 14
+LAST_DAYS = 365
+
+
+def load(path: Path) -> Window:
+    table = read_table(path, Layout())
+    period = "month" if path.parent.name.endswith("monthly") else "day"
+    index = table.times_s.astype("M8[s]").astype("M8[M]" if period == "month" else "M8[D]").view(np.int64)
+    values = np.full(index[-1] - index[0] + 1, np.nan)
+    values[index - index[0]] = table.values
+    return Window(period, int(index[0]), values)
+
+
+def forecasts(window: Window, last: int, *, screening: bool = True) -> FloatArray:
+    """One step ahead, for each of the last periods."""
+    spec = Spec.of(window.period, horizon=1, rules=Rules(automatic=screening))
+    issued = np.full(last, np.nan)
+    for outlook in replay(spec, window, last):
+        issued[outlook.origin - window.end] = outlook.numbers[0, 0]
+    return issued
+
+
+def inject(values: FloatArray, seed: int) -> tuple[FloatArray, BoolArray]:
+    """The values with faults all through, and which were touched. The meter sticks in the last year.
+
+    Three spikes in four are 3 to 30 times the value; the fourth is a drop to between 0 and 30% of it.
+    """
+    rng = np.random.default_rng(seed)
+    count, draw = len(values), rng.random(len(values))
+    factors = np.where(rng.random(count) < 0.75, 3 * 10 ** rng.random(count), rng.uniform(0, 0.3, count))
+    faulty = np.where(draw < SPIKES, values * factors, np.where(draw > 1 - GAPS, np.nan, values))
+    touched = (draw < SPIKES) | (draw > 1 - GAPS)
+    first = rng.choice([i for i in range(count - LAST_DAYS, count - 30) if not np.isnan(values[i])])
+    faulty[first : first + 1 + STUCK_DAYS] = values[first]
+    touched[first], touched[first + 1 : first + 1 + STUCK_DAYS] = False, True
+    return faulty, touched
+
+
+def report_flags(groups: list[Path]) -> None:
+    print(
+        "| Group | Readings | Left out on arrival | Still out a month or year later | Microseconds a call |"
+    )
+    print("|---|---|---|---|---|")
+    for group in groups:
+        readings, at_once, later, calls, spent_s = 0, [], [], 0, 0.0
+        for window in map(load, sorted(group.glob("*.csv"))):
+            spec, wait = Spec.of(window.period), 12 if window.period == "month" else 30
+            spec.screened(window, window.end)
+            began_s = time.process_time()
+            for origin in range(window.start + 1, window.end + 1):
+                causes = spec.screened(window, origin)[1]
+                at_once += causes[-1:][causes[-1:] > 0].tolist()
+                later += causes[-wait - 1 : -wait][causes[-wait - 1 : -wait] > 0].tolist()
+            spent_s += time.process_time() - began_s
+            calls += len(window.values)
+            readings += np.count_nonzero(~np.isnan(window.values))
+        listed = [
+            ", ".join(f"{found.count(cause)} {Cause(cause).name.lower()}" for cause in sorted(set(found)))
+            or "none"
+            for found in (at_once, later)
+        ]
+        print(f"| {group.name} | {readings:,} | {listed[0]} | {listed[1]} | {spent_s / calls * 1e6:.0f} |")
+
+
+def report_real(paths: list[Path]) -> None:
+    """A sound day is one within a factor of three of the series' median, which owes nothing to screening."""
+    print(
+        "\n| Series | Days | MAE over naive's | The same without screening | Largest forecast over median |"
+    )
+    print("|---|---|---|---|---|")
+    for path in paths:
+        window = load(path)
+        last, median = len(window.values) - 60, np.nanmedian(window.values)
+        sound = (window.values > median / 3) & (window.values < median * 3)
+        # Naive is spared the faults: it repeats the last sound reading.
+        newest = np.maximum.accumulate(np.where(sound, np.arange(len(sound)), 0))
+        runs = (
+            window.values[newest][-last - 1 : -1],
+            forecasts(window, last),
+            forecasts(window, last, screening=False),
+        )
+        naive, ours, bare = (np.abs(run - window.values[-last:])[sound[-last:]].mean() for run in runs)
+        print(
+            f"| {path.stem} | {last} | {ours / naive:.2f} | {bare / naive:.2f} | {runs[1].max() / median:.2f} |"
+        )
+
+
+def report_injected(paths: list[Path], seeds: int) -> None:
+    """MAE on untouched days over the clean run's. `Blanked` has gaps for faults: no screening can beat it."""
+    print(
+        "\n| Series | Screened | Blanked | Unscreened | Screened, day before untouched too | Worst forecast |"
+    )
+    print("|---|---|---|---|---|---|")
+    ratios: dict[str, list[FloatArray]] = {}
+    for number, path in enumerate(paths):
+        window = load(path)
+        actual, clean = window.values[-LAST_DAYS:], forecasts(window, LAST_DAYS)
+        rows = []
+        for seed in range(seeds):
+            faulty, touched = inject(window.values, 1000 * seed + number)
+            screened = forecasts(replace(window, values=faulty), LAST_DAYS)
+            blanked = forecasts(replace(window, values=np.where(touched, np.nan, faulty)), LAST_DAYS)
+            bare = forecasts(replace(window, values=faulty), LAST_DAYS, screening=False)
+            days = ~touched[-LAST_DAYS:] & ~np.isnan(actual)
+            calm = days & ~touched[-LAST_DAYS - 1 : -1]
+            cases = ((screened, days), (blanked, days), (bare, days), (screened, calm))
+            row = [np.abs(run - actual)[on].mean() / np.abs(clean - actual)[on].mean() for run, on in cases]
+            rows.append([*row, screened.max() / np.nanmax(window.values[-3 * LAST_DAYS :])])
+        means = np.append(np.mean(rows, axis=0)[:-1], np.max(rows, axis=0)[-1])
+        ratios.setdefault(path.parent.name, []).append(means)
+        print(f"| {path.stem} | {' | '.join(f'{ratio:.2f}' for ratio in means)} |", flush=True)
+    for group, found in ratios.items():
+        means = np.append(np.exp(np.log(found).mean(axis=0))[:-1], np.max(found, axis=0)[-1])
+        print(f"| **{group}** | {' | '.join(f'{ratio:.2f}' for ratio in means)} |")
+    print("\nThe worst forecast is the largest, as a multiple of the largest true reading in three years.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--only", choices=["flags", "real", "injected"])
+    parser.add_argument("--seeds", type=int, default=2, help="sets of faults for each series")
+    arguments = parser.parse_args()
+    if arguments.only in (None, "flags"):
+        report_flags(sorted(folder for folder in arguments.data.iterdir() if folder.is_dir()))
+    if arguments.only in (None, "real"):
+        report_real(sorted(arguments.data.glob("faulty/*.csv")))
+    if arguments.only in (None, "injected"):
+        report_injected(sorted(arguments.data.glob("*_daily/*.csv")), arguments.seeds)
+
+
+if __name__ == "__main__":
+    main()

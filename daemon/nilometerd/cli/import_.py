@@ -1,0 +1,126 @@
+"""`nilometer import`: a file's history into InfluxDB."""
+
+import math
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from nilometer.errors import ConfigError, DataError
+from nilometer.periods import Calendar, date_of
+from nilometer.readings.metering import Metering, Readings
+from nilometer.words import counted
+from nilometerd.cli.file_options import layout_options
+from nilometerd.cli.options import config_option
+from nilometerd.cli.progress import progress_bar
+from nilometerd.config import load
+from nilometerd.config.sources import Origin
+from nilometerd.files import Table, read_table
+from nilometerd.importing.place import Place, find_place, write
+from nilometerd.importing.plan import Plan, plan_import
+from nilometerd.influx import Influx
+from nilometerd.sources import influxql, open_source
+from nilometerd.sources.file_feed import FileFeed, layout_of
+from nilometerd.sources.ids import split_id
+from nilometerd.sources.stamps import pace_of
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path, readable=False))
+@click.argument("series_id", metavar="SERIES")
+@config_option
+@layout_options
+@click.option("--stamped", type=click.Choice(["start", "end"]), help="Which end of its interval a time is.")
+@click.option(
+    "--scale", type=float, default=1.0, help="Multiply the values, to bring them to the field's unit."
+)
+@click.option("--part", type=int, metavar="N", help="For a sum of meters, the one that the file holds.")
+@click.option("--covariate", metavar="NAME", help="The file holds this covariate, not the series' readings.")
+@click.option("--dry-run", is_flag=True, help="Say what would be written.")
+@click.option("--force", is_flag=True, help="Write values that are unlike those in InfluxDB.")
+def command(
+    file: Path,
+    series_id: str,
+    config_path: Path,
+    stamped: str | None,
+    scale: float,
+    part: int | None,
+    covariate: str | None,
+    dry_run: bool,
+    force: bool,
+    **layout: Any,
+) -> None:
+    """Load the readings in FILE into the place in InfluxDB that SERIES reads.
+
+    Days or months that already have readings are left as they are, so it is safe to run again.
+    """
+    config = load(config_path)
+    if config.influxdb is None:
+        raise ConfigError(f"{config_path} has no influxdb section. Add one to import into.")
+    if not math.isfinite(scale) or scale == 0:
+        raise ConfigError(f"--scale is {scale}. Give a number other than 0.")
+    plain = any(series.name == series_id for series in config.series)
+    name, group = (series_id, ()) if plain else split_id(series_id)
+    series = config.series_named(name)
+    if len(series.group_by) == 1 and group:
+        group = ("/".join(group),)
+    elif group and not series.group_by:
+        raise ConfigError(f"{name} has no `group_by`. Import into it as plain {name}.")
+    keys = {key: value for key, value in layout.items() if value is not None}
+    table = read_table(file, layout_of(Origin.model_validate(keys)))
+    for note in table.notes:
+        click.echo(f"{file.name}: {note}", err=True)
+
+    with Influx(config.influxdb) as influx:
+        place = find_place(influx, series, group, part, covariate, int(time.time() - table.times_s[0]))
+        feed = open_source(config, series, influx).feed(place.origin, place.covariate)
+        offered, given = _offered(file, table, feed.metering, feed.calendar, stamped)
+        found = feed.fetch(None, influxql.LATEST_S, [tuple(place.group.values())])
+        stored = Readings.joined([readings for _, readings in found])
+        plan = plan_import(
+            offered._replace(values=offered.values * scale), given, stored, feed.metering, feed.calendar
+        )
+        # Weather has no usual size to hold a file against.
+        if plan.doubt and not force and not covariate:
+            raise DataError(
+                f"{plan.doubt} The series takes them for {place.origin.reading} readings. Nothing was written: "
+                "check --value, convert the unit with --scale, or insist with --force."
+            )
+        if not dry_run and len(plan.new.times_s):
+            with progress_bar("Importing") as progress:
+                write(influx, place, plan.new, progress)
+    _report(plan, place, feed.calendar, table.column, dry_run)
+
+
+def _offered(
+    file: Path, table: Table, metering: Metering, calendar: Calendar, stamped: str | None
+) -> tuple[Readings, Metering]:
+    """The file's readings as instants, and how they are to be read."""
+    if calendar.period == "day" and metering.kind != "counter" and pace_of(table).endswith("monthly"):
+        raise DataError(f"{file.name} has monthly values, and the series counts days. Import daily ones.")
+    if table.times_s[0] < influxql.EARLIEST_S or table.times_s[-1] > influxql.LATEST_S:
+        raise DataError(f"{file.name} begins before 1679, which InfluxDB cannot hold. Remove those lines.")
+    # A date names its own day. A time of day follows the habit of the series' live readings.
+    habit = table.stamped_at_end or (metering.stamped_at_end and table.resolution == "time")
+    metering = replace(metering, stamped_at_end=stamped == "end" if stamped else habit)
+    feed = FileFeed(file, table, None, (), metering, calendar, zone_named=True)
+    return feed.readings, feed.metering
+
+
+def _report(plan: Plan, place: Place, calendar: Calendar, column: str, dry_run: bool) -> None:
+    times_s, period = plan.new.times_s, calendar.period
+    done = "Would write" if dry_run else "Wrote"
+    click.echo(f"{done} {counted(len(times_s), 'reading')} from column {column!r} to {place}.")
+    if plan.present:
+        click.echo(f"Already there: {counted(plan.present, 'reading')}.")
+    if plan.covered:
+        click.echo(f"Left out, since InfluxDB has other readings in their {period}s: {plan.covered:,}.")
+    if len(plan.unlike):
+        click.echo(
+            f"{counted(len(plan.unlike), period)} will not read as in the file alone, the first being "
+            f"{date_of(int(plan.unlike[0]), period)}. `nilometer read --config` shows the result."
+        )
+    if len(times_s) and not dry_run:
+        click.echo("Run `nilometer retrain` for the forecasts to learn from them.", err=True)

@@ -1,1 +1,21 @@
-"""Forecasts of water demand and runoff. This package computes; `nilometerd` acts."""
+"""Forecasts of water demand and runoff: `forecast`, `backtest` and `analyze` take pandas or NumPy.
+
+This package computes. It has no clock, network, database or logging; those are `nilometerd`'s.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from nilometer.errors import NilometerError
+
+if TYPE_CHECKING:
+    from nilometer.api import analyze, backtest, forecast
+
+__all__ = ["NilometerError", "analyze", "backtest", "forecast"]
+
+
+def __getattr__(name: str) -> object:
+    # Loaded on first use, so that the command line does not wait for pandas and Numba.
+    if name in __all__:
+        return getattr(import_module("nilometer.api"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

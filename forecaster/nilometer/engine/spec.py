@@ -50,6 +50,9 @@ class Spec:
         model_named(model, options)
         if horizon is not None and not 1 <= horizon <= LONGEST_HORIZON[period]:
             raise ConfigError(f"The horizon is {horizon}; choose 1 to {LONGEST_HORIZON[period]} {period}s.")
+        for name, length in {"window": window, "retune_every": retune_every}.items():
+            if length is not None and length < 1:
+                raise ConfigError(f"{name} is {length}; it counts {period}s and must be at least 1.")
         return cls(
             period,
             horizon or HORIZON[period],

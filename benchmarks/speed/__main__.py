@@ -1,0 +1,46 @@
+"""Time Nilometer and its peers side by side, and print the ratios as a Markdown table.
+
+    python -m benchmarks.speed DATA [--only NAME ...]
+
+DATA is a folder with daily CSV files (`date,value`) of at least four years, anywhere below it.
+"""
+
+import argparse
+import os
+from pathlib import Path
+
+for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+    os.environ.pop(name, None)
+os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+
+from nilometerd import kernel_cache  # noqa: E402
+
+kernel_cache.prepare()
+
+from benchmarks.speed import commands, fleet, models  # noqa: E402
+from benchmarks.speed.measuring import long_series  # noqa: E402
+
+ROWS = {
+    "retune": models.retune,
+    "backtest": models.backtest,
+    "step": models.one_step,
+    "window": models.long_window,
+    "startup": commands.startup,
+    "forecast": commands.forecast_file,
+    "compile": commands.first_run,
+    "cycle": fleet.daily_cycle,
+    "cores": fleet.two_cores,
+    "scale": fleet.scale,
+}
+
+parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+parser.add_argument("data", type=Path)
+parser.add_argument("--only", nargs="+", choices=ROWS, default=list(ROWS))
+
+if __name__ == "__main__":
+    arguments = parser.parse_args()
+    series = long_series(arguments.data)
+    print("| Work | Nilometer | Beside | That | Its time / ours |\n|---|---|---|---|---|")
+    for name in arguments.only:
+        for row in ROWS[name](series):
+            print(row, flush=True)

@@ -1,0 +1,116 @@
+"""The Python interface. It drives the same engine as the daemon, and gives the same numbers."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from datetime import date
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+
+import numpy as np
+import pandas as pd
+
+from nilometer.engine.replay import advance, replay
+from nilometer.engine.spec import Spec
+from nilometer.engine.state import State
+from nilometer.engine.step import COLUMNS, Outlook
+from nilometer.errors import DataError
+from nilometer.frames import Data, is_dated, to_window
+from nilometer.holidays import public_holidays
+from nilometer.periods import Period, date_of, index_of
+from nilometer.screening import Rules
+from nilometer.window import Window, span
+
+if TYPE_CHECKING:
+    from nilometer.analysis import Analysis
+
+
+class Options(TypedDict, total=False):
+    period: Period
+    """Needed for readings without dates."""
+    start: date | str
+    """The first period of readings without dates."""
+    covariates: Data
+    """Columns such as weather. Rows past the last reading serve as their forecast."""
+    country: str
+    region: str
+    holidays: Iterable[date | str]
+    model: str
+    model_options: Mapping[str, Any]
+    window: int
+    retune_every: int
+    screening: bool
+
+
+def forecast(readings: Data, horizon: int | None = None, **options: Unpack[Options]) -> pd.DataFrame:
+    """Forecast the periods after the last of the daily or monthly readings: 7 days or 3 months by default.
+
+    One row per period, indexed by its start, with `lead`, `forecast`, the four bounds and `model`.
+    """
+    spec, history = _prepare(readings, horizon, options)
+    _, outlook = advance(spec, State(), history, history.end)
+    return _table([outlook], spec, history, _dated(readings, options))
+
+
+def backtest(readings: Data, last: int, horizon: int = 1, **options: Unpack[Options]) -> pd.DataFrame:
+    """What the daemon would have issued in each of the `last` periods: as `forecast`, plus each `reading`."""
+    spec, history = _prepare(readings, horizon, options)
+    outlooks = list(replay(spec, history, last))
+    table = _table(outlooks, spec, history, _dated(readings, options))
+    actual = [span(history.values, history.start, one.origin, one.origin + horizon) for one in outlooks]
+    return table.assign(reading=np.reshape(actual, -1))
+
+
+def analyze(
+    readings: Data,
+    *,
+    period: Period | None = None,
+    screening: bool = True,
+    model_options: Mapping[str, Mapping[str, Any]] | None = None,
+) -> "Analysis":
+    """Embeddings, the test for chaos, the studies' models and lag importance. `to_dict()` gives plain values.
+
+    `model_options` maps paper-lssvm, lcm-elm or er-elm to that model's options.
+    """
+    from nilometer import analysis
+
+    history = to_window(readings, None, period, None)
+    spec = Spec.of(history.period, model="naive", window=analysis.LONGEST, rules=Rules(automatic=screening))
+    return analysis.analyze(spec.view(history, history.end), options=model_options)
+
+
+def _dated(readings: Data, options: Options) -> bool:
+    return is_dated(readings) or "start" in options
+
+
+def _prepare(readings: Data, horizon: int | None, options: Options) -> tuple[Spec, Window]:
+    if unknown := options.keys() - Options.__optional_keys__:
+        raise TypeError(
+            f"There is no option {min(unknown)!r}. There are: {', '.join(Options.__annotations__)}."
+        )
+    history = to_window(readings, options.get("covariates"), options.get("period"), options.get("start"))
+    spec = Spec.of(
+        history.period,
+        model=options.get("model", "auto"),
+        options=options.get("model_options"),
+        horizon=horizon,
+        window=options.get("window"),
+        retune_every=options.get("retune_every"),
+        rules=Rules(automatic=options.get("screening", True)),
+    )
+    days = [index_of(pd.Timestamp(day).date(), "day") for day in options.get("holidays", ())]
+    if country := options.get("country"):
+        first, last = (date_of(index, spec.period).year for index in (history.start, history.end))
+        days += public_holidays(country.upper(), options.get("region"), first, last)
+    if days and not _dated(readings, options):
+        raise DataError("Holidays need dates. Give the readings a DatetimeIndex, or say when they `start`.")
+    return spec, replace(history, holidays=np.unique(np.array(days, np.int64)))
+
+
+def _table(outlooks: list[Outlook], spec: Spec, history: Window, dated: bool) -> pd.DataFrame:
+    """Indexed by date or, for readings without dates, by position counted from the first reading."""
+    leads = np.tile(np.arange(1, spec.horizon + 1), len(outlooks))
+    periods = np.repeat([outlook.origin for outlook in outlooks], spec.horizon).astype(np.int64) + leads - 1
+    starts = periods.astype(f"datetime64[{spec.period[0].upper()}]").astype("datetime64[s]")
+    index = pd.Index(starts, name="date") if dated else pd.Index(periods - history.start, name="position")
+    numbers = np.reshape([outlook.numbers for outlook in outlooks], (-1, len(COLUMNS)))
+    models = np.repeat([outlook.choice.label for outlook in outlooks], spec.horizon)
+    return pd.DataFrame({"lead": leads, **dict(zip(COLUMNS, numbers.T, strict=True)), "model": models}, index)

@@ -218,5 +218,8 @@ def _kernels(analysis: Analysis) -> Iterator[Block]:
             if search.on_edge
             else ""
         )
-        caption = f"Darker is better, and the dot is the choice after zooming in. {near:.0%} of the grid comes within 5% of it.{edge}"
+        caption = (
+            f"Darker is better, and the dot is the choice after zooming in. "
+            f"{near:.0%} of the grid comes within 5% of it.{edge}"
+        )
         yield chart("Grid search for the RBF kernel", caption, lambda axes: draw.grid(axes, search))

@@ -21,7 +21,7 @@ from nilometer.dynamics.embedding import (
 )
 from nilometer.dynamics.entropy_ratio import EntropyRatio, entropy_ratio
 from nilometer.dynamics.local_constant import LocalConstant, local_constant
-from nilometer.dynamics.series import carry_forward, readings
+from nilometer.dynamics.series import readings
 from nilometer.dynamics.surrogates import SurrogateTest, surrogate_test
 from nilometer.engine.spec import WINDOW
 from nilometer.errors import ConfigError, TooFewReadingsError
@@ -169,7 +169,7 @@ def analyze(
         importance=ranking,
         held_out=split.held_out,
         models=models,
-        naive_scores=study_scores(split.actual, carry_forward(values)[-split.held_out - 1 : -1]),
+        naive_scores=study_scores(split.actual, split.naive),
         kernels=kernels or {},
         skipped=skipped,
     )

@@ -7,6 +7,7 @@ import numpy as np
 from nilometer import scores
 from nilometer.analysis.band import Band
 from nilometer.arrays import FloatArray
+from nilometer.dynamics.series import carry_forward
 from nilometer.errors import TooFewReadingsError
 from nilometer.models.contract import Settings
 from nilometer.models.studies.grid import Search
@@ -61,6 +62,11 @@ class Split:
     @property
     def actual(self) -> FloatArray:
         return self.window.values[-self.held_out :]
+
+    @property
+    def naive(self) -> FloatArray:
+        """The last reading before each held-out period."""
+        return np.append(np.nan, carry_forward(self.window.values))[-self.held_out - 1 : -1]
 
     @property
     def past(self) -> Window:

@@ -83,7 +83,10 @@ def _sweep(columns: FloatArray, out: FloatArray) -> None:
         while True:
             below = key[i] - key[low - 1] if low > 0 else np.inf
             above = key[high] - key[i] if high < size else np.inf
-            if min(below, above) ** 2 >= best[depths - 1]:
+            furthest = 0.0
+            for depth in range(depths):
+                furthest = max(furthest, best[depth])
+            if min(below, above) ** 2 >= furthest:
                 break
             start, stop = (max(low - 256, 0), low) if below < above else (high, min(high + 256, size))
             low, high = min(low, start), max(high, stop)

@@ -14,7 +14,7 @@ from nilometer.periods import HORIZON, LONGEST_HORIZON, Period
 from nilometer.screening import Rules, screen
 from nilometer.window import Window
 
-WINDOW: dict[Period, int] = {"day": 1095, "month": 1200}
+WINDOW: dict[Period, int] = {"day": 1825, "month": 1200}
 RETUNE_EVERY: dict[Period, int] = {"day": 30, "month": 12}
 REFIT_EVERY: dict[Period, int] = {"day": 7, "month": 1}
 TRIAL: dict[Period, int] = {"day": 56, "month": 24}

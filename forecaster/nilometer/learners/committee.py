@@ -1,46 +1,69 @@
 """Penalised regressions that share one basis, fitted for the median and averaged.
 
-The basis has shape (functions, rows), with rows in time order. One Gram matrix serves every member, and its
+The basis has shape (rows, functions), with rows in time order. One Gram matrix serves every member, and its
 running sums give forecasts of later rows from earlier ones for the price of one fit.
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from nilometer.arrays import FloatArray, IntArray
 
+_BLOCK = 256
+"""Rows weighted at a time: a block stays in the processor's cache."""
+
 
 class Member(NamedTuple):
-    """Minimises sum(weights * errors²) + c' penalty c over the coefficients c of some basis functions."""
+    """Minimises sum(weights * errors²) + c' penalty c over the coefficients c of some (rising) functions."""
 
     functions: IntArray
     penalty: FloatArray
     share: float = 1.0
 
 
-def normal_equations(
-    basis: FloatArray, targets: FloatArray, weights: FloatArray
-) -> tuple[FloatArray, FloatArray]:
-    roots = np.sqrt(weights)
-    weighted = basis * roots
-    return weighted @ weighted.T, weighted @ (targets.T * roots).T
+class Equations:
+    """The normal equations of the rows added so far. Targets are (rows,), or (rows, k) for k fits at once."""
 
+    def __init__(
+        self, basis: FloatArray, targets: FloatArray, weights: FloatArray, stop: int | None = None
+    ) -> None:
+        self._basis, self._roots, self._weighted = basis, np.sqrt(weights)[:, None], (targets.T * weights).T
+        self._gram, self._rows = np.zeros((basis.shape[1],) * 2, order="F"), 0
+        self._moments = np.zeros((basis.shape[1], *targets.shape[1:]))
+        self.extend(len(basis) if stop is None else stop)
 
-def solve(gram: FloatArray, moments: FloatArray, members: Sequence[Member]) -> FloatArray:
-    """The coefficients of the members' weighted mean, shaped like `moments`."""
-    coefficients = np.zeros_like(moments)
-    for functions, penalty, share in members:
-        system = gram.take(functions, 0).take(functions, 1)
-        system += penalty
-        _, solution, failed = lapack.dposv(system.T, moments[functions], lower=True, overwrite_a=True)
+    def extend(self, stop: int) -> None:
+        """Add the rows before `stop`."""
+        for first in range(self._rows, stop, _BLOCK):
+            rows = slice(first, min(first + _BLOCK, stop))
+            block = self._basis[rows] * self._roots[rows]
+            blas.dsyrk(1.0, block.T, beta=1.0, c=self._gram, lower=True, overwrite_c=True)
+            self._moments += self._basis[rows].T @ self._weighted[rows]
+        self._rows = stop
+
+    def solve(self, members: Sequence[Member]) -> FloatArray:
+        """The coefficients of the members' weighted sum, with a row per function."""
+        coefficients = np.zeros_like(self._moments)
+        for member in members:
+            solution, _ = lapack.dpotrs(self._factor(member), self._moments[member.functions], lower=True)
+            coefficients[member.functions] += member.share * solution
+        return coefficients
+
+    def variances(self, member: Member) -> FloatArray:
+        """Each of the member's coefficients' posterior variance, for errors of variance one."""
+        inverse, _ = lapack.dtrtri(self._factor(member), lower=True, overwrite_c=True)
+        return np.asarray(np.einsum("ij,ij->j", inverse, inverse), float)
+
+    def _factor(self, member: Member) -> FloatArray:
+        system = self._gram.T.take(member.functions, 0).take(member.functions, 1)
+        system += member.penalty
+        factor, failed = lapack.dpotrf(system.T, lower=True, overwrite_a=True)
         if failed:
             raise np.linalg.LinAlgError("the normal equations are not positive definite")
-        coefficients[functions] += share * solution
-    return coefficients
+        return np.asarray(factor, float)
 
 
 def median_weights(errors: FloatArray, weights: FloatArray, softness: float) -> FloatArray:
@@ -59,13 +82,10 @@ def forward_forecasts(
     members: Sequence[Member],
     cuts: Sequence[int],
 ) -> FloatArray:
-    """Each member's forecasts of the rows from `cuts[0]` to `cuts[-1]`, fitted anew at every cut."""
-    gram, moments = np.zeros((len(basis), len(basis))), np.zeros(len(basis))
-    forecasts = []
-    for (first, cut), stop in zip(pairwise([0, *cuts]), cuts[1:], strict=False):
-        added = normal_equations(basis[:, first:cut], targets[first:cut], weights[first:cut])
-        gram += added[0]
-        moments += added[1]
-        coefficients = np.array([solve(gram, moments, [member._replace(share=1.0)]) for member in members])
-        forecasts.append(coefficients @ basis[:, cut:stop])
+    """Each member's own forecasts of the rows from `cuts[0]` to `cuts[-1]`, fitted anew at every cut."""
+    equations, forecasts = Equations(basis, targets, weights, 0), []
+    for cut, stop in zip(cuts, cuts[1:], strict=False):
+        equations.extend(cut)
+        coefficients = np.array([equations.solve([member._replace(share=1.0)]) for member in members])
+        forecasts.append(coefficients @ basis[cut:stop].T)
     return np.hstack(forecasts)

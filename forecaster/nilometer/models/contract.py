@@ -5,7 +5,6 @@ Windows arrive screened, may hold gaps anywhere (the end too), and have exactly 
 past their values in `predict` and `hindcast`, none in `tune` and `fit`. Equal arguments give equal results.
 """
 
-import math
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -36,8 +35,6 @@ class Prediction:
     Only ratios matter, between leads, days and refits: the intervals learn the factor from past errors."""
     members: FloatArray | None = None
     """(resamples, horizon) forecasts of models fitted to resampled rows."""
-    log_offset: float = math.inf
-    """Errors are alike on the scale log(value + log_offset). Infinity means the plain scale."""
     parts: dict[str, FloatArray] = field(default_factory=dict)
     """What `recent`, `weekday`, `season`, `holiday` and `weather` each add. They sum to the forecast."""
 

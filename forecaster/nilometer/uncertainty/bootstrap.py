@@ -1,7 +1,7 @@
 """Prediction intervals and paths from a model's own out-of-sample errors.
 
-Every past error is used once, which is the bootstrap without its sampling noise. A few draws from a
-heavy-tailed prior join them, so that a short record gives wide intervals and not lucky ones.
+Every past error is used once, which is the bootstrap without its sampling noise. Their quantiles are drawn toward
+a heavy-tailed shape, so that a short record gives wide intervals and not lucky ones.
 """
 
 import math
@@ -13,19 +13,18 @@ import numpy as np
 from nilometer.arrays import FloatArray
 from nilometer.compiled import kernel
 from nilometer.models.contract import Prediction
-from nilometer.periods import Period
-from nilometer.uncertainty.misses import USUAL_MISS, fill_gaps, standardise
+from nilometer.uncertainty.misses import USUAL_MISS, fill_paths, standardise
 from nilometer.uncertainty.record import Record, whole_spread
 from nilometer.window import Window, span
 
 DRAWS = 199
 """The k-th smallest of the paths has k / 200 of the outcomes below it."""
-UNREST_RATE: dict[Period, float] = {"day": 0.05, "month": 0.05}
-K = dict(trust=0.6, prior=30.0, infl=3.0)
+SHAPE_WEIGHT = 50.0
+"""With this many errors, their own shape and the assumed one count alike."""
 
 _LEVELS = np.arange(1, DRAWS + 1) / (DRAWS + 1)
 _BOUNDS = np.array([19, 179, 4, 194])
-_PRIOR = np.log(_LEVELS / (1 - _LEVELS)) / math.log(4)
+_SHAPE = np.log(_LEVELS / (1 - _LEVELS)) / math.log(4)
 """The logistic distribution's quantiles, at a mean absolute size of one."""
 
 
@@ -41,63 +40,43 @@ def bootstrap(record: Record, window: Window, prediction: Prediction, floor: flo
     """Spread the errors known at `window.end` around the prediction. Nothing falls below `floor`."""
     origins, horizon = record.forecast.shape
     actual = span(window.values, window.start, record.start, record.start + origins + horizon)
-    misses, offset = np.empty((horizon, origins)), float(prediction.log_offset)
-    unrest = standardise(
-        actual, record.forecast, record.spread, offset, UNREST_RATE[window.period], K["trust"], misses
-    )
-    quantiles, sizes = np.empty((horizon, DRAWS)), np.empty(horizon)
-    _quantiles(np.sort(misses), _PRIOR, K["prior"], K["infl"], quantiles, sizes)
+    misses, outcomes, sizes = np.empty((horizon, origins)), np.empty((horizon, DRAWS)), np.empty(horizon)
+    unrest = standardise(actual, record.forecast, record.spread, misses)
+    _quantiles(np.sort(misses), _SHAPE, outcomes, sizes)
+    outcomes *= unrest * whole_spread(prediction.forecast, prediction.spread, prediction.members)[:, None]
+    outcomes += prediction.forecast[:, None]
+    np.maximum(outcomes, floor, out=outcomes)
 
-    centre = prediction.forecast[:, None]
-    quantiles *= unrest * whole_spread(prediction.forecast, prediction.spread, prediction.members)[:, None]
-    if math.isfinite(offset):
-        size = np.maximum(centre, 0) + offset
-        quantiles = size * np.expm1(np.minimum(quantiles / size, 5.0))
-    outcomes = np.maximum(centre + quantiles, floor)
-    bounds = outcomes[:, _BOUNDS]
-    np.minimum(bounds[:, ::2], centre, out=bounds[:, ::2])
-    np.maximum(bounds[:, 1::2], centre, out=bounds[:, 1::2])
-    return Distribution(bounds, _paths(outcomes, misses, sizes))
+    # Each lead's outcomes are put in the order of past origins' errors (the Schaake shuffle).
+    pattern, paths = np.empty_like(outcomes), np.empty((DRAWS, horizon))
+    fill_paths(misses, sizes, _made_up(horizon), pattern)
+    paths[pattern.argsort(), np.arange(horizon)[:, None]] = outcomes
+    return Distribution(outcomes.T[_BOUNDS].T, paths)
 
 
 @kernel
-def _quantiles(
-    ordered: FloatArray, prior: FloatArray, weight: float, infl: float, out: FloatArray, sizes: FloatArray
-) -> None:
-    """Each lead's error at the levels of the draws, and its mean size. Rows of `ordered` end in NaN."""
-    draws, assumed = len(prior), USUAL_MISS
+def _quantiles(ordered: FloatArray, shape: FloatArray, out: FloatArray, sizes: FloatArray) -> None:
+    """Write each lead's error at the levels of the draws, and its mean size. Rows of `ordered` end in NaN."""
+    draws, size = len(shape), USUAL_MISS
     for lead in range(len(ordered)):
         count, total = 0, 0.0
         while count < ordered.shape[1] and not math.isnan(ordered[lead, count]):
             count, total = count + 1, total + abs(ordered[lead, count])
-        assumed = sizes[lead] = (total + assumed) / (count + 1)
+        size = sizes[lead] = (total + size) / (count + 1)
         # Errors of overlapping forecasts are related, so later leads have less evidence.
         evidence = count / math.sqrt(1 + lead)
-        share, doubt = evidence / (evidence + weight), 1 + infl / (evidence + 4)
+        share, doubt = evidence**2 / (evidence**2 + SHAPE_WEIGHT**2), 1 + 2 / (evidence + 3)
         for k in range(draws):
             seen = 0.0
             if count:
                 place = min(max((k + 1) * (count + 1) / (draws + 1) - 1, 0.0), count - 1.0)
                 below, above = ordered[lead, int(place)], ordered[lead, min(int(place) + 1, count - 1)]
                 seen = below + (place - int(place)) * (above - below)
-            out[lead, k] = doubt * (share * seen + (1 - share) * assumed * prior[k])
-
-
-def _paths(outcomes: FloatArray, misses: FloatArray, sizes: FloatArray) -> FloatArray:
-    """Order each lead's outcomes as the errors of past origins were ordered (the Schaake shuffle)."""
-    horizon, origins = misses.shape
-    pool = np.empty((horizon, origins + DRAWS))
-    count = fill_gaps(misses, sizes, pool)
-    if count >= DRAWS:
-        chosen = pool[:, count - DRAWS : count]
-    else:
-        # Too few to go round: each is used several times, blurred by made-up errors.
-        chosen = _made_up(horizon) * (4 / (count + 4)) ** 0.5
-        if count:
-            chosen += pool[:, np.arange(DRAWS) % count]
-    paths = np.empty((DRAWS, horizon))
-    paths[np.argsort(chosen), np.arange(horizon)[:, None]] = outcomes
-    return paths
+            error = doubt * (share * seen + (1 - share) * size * shape[k])
+            # However biased the model has been, its forecast stays within the 80% interval.
+            out[lead, k] = (
+                min(error, 0.0) if k <= _BOUNDS[0] else max(error, 0.0) if k >= _BOUNDS[1] else error
+            )
 
 
 @cache

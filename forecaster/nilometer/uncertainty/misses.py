@@ -10,61 +10,62 @@ from nilometer.compiled import kernel
 
 USUAL_MISS = 1.25
 """The mean error, in spreads, that is assumed until errors have been seen. It counts as one of them."""
-LARGEST_LOG_SPREAD = 0.7
+UNREST_RATE = 0.05
+TRUST, TRUST_WEIGHT = 0.2, 8.0
+"""How much of a run of large errors is assumed to last, and how firmly, until the record shows otherwise."""
 
 
 @kernel
 def standardise(
-    actual: FloatArray,
-    forecast: NDArray[np.float32],
-    spread: NDArray[np.float32],
-    log_offset: float,
-    rate: float,
-    trust: float,
-    misses: FloatArray,
+    actual: FloatArray, forecast: NDArray[np.float32], spread: NDArray[np.float32], misses: FloatArray
 ) -> float:
     """Write the (leads, origins) errors in spreads, each divided by the unrest known when it was forecast.
 
-    `actual[i]` is the reading of origin i's lead 1. Unrest is the ratio of the recent lead-1 errors, smoothed
-    at `rate`, to their mean, trusted in part. Returns the present unrest.
+    `actual[i]` is the reading of origin i's lead 1. Unrest is the size of the recent lead-1 errors relative to
+    all, and counts as far as it has foretold the next error. Returns the present unrest.
     """
     leads, origins = misses.shape
-    total, count = 0.0, 0
+    total, count, recent = USUAL_MISS, 1, np.empty(origins + 1)
     for i in range(origins):
         for lead in range(leads):
-            centre, reading = float(forecast[i, lead]), actual[i + lead]
-            error = reading - centre
-            if math.isfinite(log_offset):
-                size = max(centre, 0.0) + log_offset
-                error = size * math.log(max(1 + error / size, 1e-3))
-            # The second term hides the rounding of stored forecasts.
-            miss = error / (spread[i, lead] + 1e-7 * abs(centre) + 1e-30)
-            misses[lead, i] = miss if math.isfinite(miss) else math.nan
+            # The small terms hide the rounding of stored forecasts.
+            centre = float(forecast[i, lead])
+            miss = (actual[i + lead] - centre) / (spread[i, lead] + 1e-7 * abs(centre) + 1e-30)
+            misses[lead, i] = miss if abs(miss) < math.inf else math.nan
         if not math.isnan(misses[0, i]):
             total, count = total + abs(misses[0, i]), count + 1
-    mean = (total + USUAL_MISS) / (count + 1)
-    recent = unrest = 1.0
+
+    lasted, seen = TRUST * TRUST_WEIGHT, TRUST_WEIGHT
+    recent[0] = 0.0
     for i in range(origins):
-        newest = abs(misses[0, i]) / mean
-        for lead in range(leads):
-            misses[lead, i] /= unrest
-        if not math.isnan(newest):
-            recent += rate * (min(newest, 5 * unrest) - recent)
-            unrest = 1 + trust * (recent - 1)
-    return unrest
+        excess = recent[i]
+        if not math.isnan(misses[0, i]):
+            excess = min(abs(misses[0, i]) * count / total, 5 * (1 + recent[i])) - 1
+            lasted, seen = lasted + recent[i] * excess, seen + recent[i] ** 2
+        recent[i + 1] = recent[i] + UNREST_RATE * (excess - recent[i])
+    trust = min(max(lasted / seen, 0.0), 0.9)
+    for lead in range(leads):
+        for i in range(origins):
+            misses[lead, i] /= 1 + trust * recent[i]
+    return float(1 + trust * recent[origins])
 
 
 @kernel
-def fill_gaps(misses: FloatArray, sizes: FloatArray, out: FloatArray) -> int:
-    """Copy each origin that has a lead-1 error into `out`, in units of each lead's size. Returns their count.
+def fill_paths(misses: FloatArray, sizes: FloatArray, blur: FloatArray, out: FloatArray) -> None:
+    """Write a past origin's errors, in units of each lead's size, into each column of (leads, draws) `out`.
 
-    A lead without a reading repeats the one before it, so that a path stays whole.
+    The newest origins come first. If they are too few, they repeat under a `blur` of made-up errors.
     """
+    leads, draws = out.shape
     count = 0
-    for i in range(misses.shape[1]):
-        if not math.isnan(misses[0, i]):
-            for lead in range(len(misses)):
+    for i in range(misses.shape[1] - leads, -1, -1):
+        if count < draws and not math.isnan(misses[0, i]):
+            for lead in range(leads):
+                # A lead without a reading repeats the one before it, so that the path stays whole.
                 miss = misses[lead, i] / sizes[lead]
                 out[lead, count] = out[lead - 1, count] if math.isnan(miss) else miss
             count += 1
-    return count
+    for lead in range(leads):
+        for k in range(count, draws):
+            past = out[lead, k % count] if count else 0.0
+            out[lead, k] = past + blur[lead, k] * math.sqrt(4 / (count + 4))

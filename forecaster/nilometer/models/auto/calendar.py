@@ -19,15 +19,16 @@ SIGNALS = {
 _BLOCK = 512
 
 
-def calendar_signals(window: Window, count: int) -> FloatArray:
-    """The read-only (signals, count) table from the window's start. For days, row 0 marks the holidays."""
+def calendar_signals(window: Window, count: int) -> tuple[FloatArray, FloatArray]:
+    """The shared (count, signals) table from the window's start, and ones on the holidays."""
     # Whole blocks are cached, so that one table serves a fleet for many days.
     first, stop = window.start // _BLOCK * _BLOCK, -(-(window.start + count) // _BLOCK) * _BLOCK
     if window.period == "day":
         table = _days(first, stop, np.asarray(window.holidays, np.int64).tobytes())
     else:
         table = _months(first, stop)
-    return table[:, window.start - first : window.start - first + count]
+    table = table[window.start - first : window.start - first + count]
+    return table, table[:, 0].copy() if window.period == "day" else np.zeros(count)
 
 
 def _seasons(years: FloatArray) -> list[FloatArray]:
@@ -52,7 +53,7 @@ def _days(first: int, stop: int, holidays: bytes) -> FloatArray:
         *_seasons(weekday / 7)[:2],
         *(rest, np.roll(rest, 1), rest != np.roll(rest, 1)),
     ]
-    return np.array(signals, float)[:, 2:-2]
+    return np.array(signals, float).T[2:-2].copy()
 
 
 @lru_cache(maxsize=16)
@@ -60,6 +61,5 @@ def _months(first: int, stop: int) -> FloatArray:
     months = np.arange(first, stop)
     days = np.diff(np.arange(first, stop + 1).astype("datetime64[M]").astype("datetime64[D]")).astype(int)
     leap = np.where(days < 30, days - 28.25, 0)
-    return np.array(
-        [np.ones(len(days)), *_seasons(months / 12), *(months % 12 == np.arange(12)[:, None]), leap]
-    )
+    signals = [np.ones(len(days)), *_seasons(months / 12), *(months % 12 == np.arange(12)[:, None]), leap]
+    return np.column_stack(signals)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nilometer.arrays import BoolArray, FloatArray, IntArray
+from nilometer.arrays import FloatArray, IntArray
 from nilometer.errors import TooFewReadingsError
 from nilometer.models.auto import weather
 from nilometer.models.auto.calendar import calendar_signals
@@ -40,7 +40,7 @@ class Frame:
 class Course:
     """The filter's way through a window that begins with a reading, and `ahead` periods beyond it.
 
-    The filter's starting state may depend on the first `settled` values only.
+    Positions count from the window's start. The filter's first state depends on `settled` values at most.
     """
 
     def __init__(
@@ -50,47 +50,47 @@ class Course:
         self.values = frame.scale.forward(window.values)
         self.kinds = weather.kinds_of(frame.natures)
         count = len(self.values) + ahead + 1
-        self._calendar = calendar_signals(window, count)
-        self._weather, self._known = np.empty((0, count)), None
-        if self.kinds:
-            self._weather, self._known = weather.weather_signals(window, frame.natures, count)
+        self._calendar, self._holidays = calendar_signals(window, count)
+        self._weather, self._known = weather.weather_signals(window, frame.natures, count)
         self._memory = np.zeros(count)
         self.state = view.start(self.values[:settled], window.start, frame.step)
-        self.position = 0
+        self._position = 0
 
     def design(self, tier: int) -> Design:
         return design_of(self.view, self.window.period, self.kinds, tier)
 
     def tiers(self, positions: IntArray) -> IntArray:
         """How much is known of the weather for the period at each position."""
-        known: BoolArray | None = self._known
-        if known is None:
-            return np.zeros(len(positions), np.int64)
-        return np.where(
-            known[positions], ALL_WEATHER, np.where(known[positions - 1], PAST_WEATHER, NO_WEATHER)
+        if not self.kinds:
+            return np.full(positions.shape, NO_WEATHER)
+        return np.where(self._known[positions], ALL_WEATHER, self._known[positions - 1] * PAST_WEATHER)
+
+    def table(self, positions: IntArray) -> FloatArray:
+        """Rows of signals for these positions. The view's own, which come first, are left for it to write."""
+        own = np.empty((*positions.shape, len(self.view.signals)))
+        return np.concatenate(
+            [own, self._calendar.take(positions, 0), self._weather.take(positions, 0)], axis=-1
         )
 
-    def limits(self, position: int) -> tuple[float, float]:
-        """No forecast from `position` may leave the range of the earlier values by more than half of it."""
-        low, high = np.fmin.reduce(self.values[:position]), np.fmax.reduce(self.values[:position])
+    def without_weather(self, table: FloatArray) -> FloatArray:
+        calm = table.copy()
+        calm[:, table.shape[1] - self._weather.shape[1] :] = 0
+        return calm
+
+    def advance(self, stop: int, rows: FloatArray) -> None:
+        """Take in the values before position `stop`. The last of `rows` receives the signals for `stop`."""
+        first, self._position = self._position, stop
+        period, values = self.window.start + first, self.values[first:stop]
+        self.view.walk(self.state, self._memory, self._holidays, first, period, values, True, rows)
+
+    def suppose(self, state: FloatArray, position: int, forecast: FloatArray, row: FloatArray) -> None:
+        """Move a copy of the state past a forecast, and write the next position's signals into `row`."""
+        period = self.window.start + position
+        self.view.walk(state, self._memory, self._holidays, position, period, forecast, False, row)
+
+    def limits(self) -> tuple[float, float]:
+        """No forecast may leave the range of the values taken in so far by more than half of that range."""
+        seen = self.values[: self._position]
+        low, high = float(np.fmin.reduce(seen)), float(np.fmax.reduce(seen))
         margin = (high - low) / 2
         return low - margin if low < 0 else max(low - margin, 0.0), high + margin
-
-    def advance(self, stop: int, kept: int = 1) -> FloatArray:
-        """Take in the values before position `stop`. Returns the view's signals for the last `kept` positions."""
-        rows = np.empty((kept, len(self.view.signals)))
-        first, self.position = self.position, stop
-        values, holidays = self.values[first:stop], self._calendar[0]
-        self.view.walk(
-            self.state, self._memory, holidays, first, self.window.start + first, values, True, rows
-        )
-        return rows
-
-    def suppose(self, state: FloatArray, position: int, value: FloatArray, rows: FloatArray) -> None:
-        """Move a copy of the state past a forecast, and write the next position's signals into `rows`."""
-        period = self.window.start + position
-        self.view.walk(state, self._memory, self._calendar[0], position, period, value, False, rows)
-
-    def signals(self, rows: FloatArray, positions: IntArray) -> FloatArray:
-        """The view's rows joined with the calendar and the weather, shape (signals, positions)."""
-        return np.concatenate([rows.T, self._calendar[:, positions], self._weather[:, positions]])

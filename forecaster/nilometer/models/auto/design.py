@@ -1,5 +1,6 @@
 """Where a view's named terms lie in a table of signals."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
@@ -19,7 +20,7 @@ GROUPS: tuple[str, ...] = get_args(Group)
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Design:
-    """Positions in a table of shape (signals, periods): the view's, the calendar's, then the weather's."""
+    """Columns of a table of signals: the view's, the calendar's, then the weather's."""
 
     left: IntArray
     right: IntArray
@@ -33,13 +34,9 @@ class Design:
     constant: int
     """The term that is always one."""
 
-    def terms(self, signals: FloatArray) -> FloatArray:
-        """Shape (terms, periods)."""
-        return signals.take(self.left, 0) * signals.take(self.right, 0)
-
-    def points(self, signals: FloatArray) -> FloatArray:
-        """What the kernel and the hidden layer see, shape (periods, inputs)."""
-        return signals.take(self.inputs, 0).T * self.input_weights
+    def freedoms(self, strengths: Mapping[str, float]) -> FloatArray:
+        """Each term's freedom, times the strength that tuning gave its group."""
+        return self.freedom * np.array([strengths.get(group, 1.0) for group in GROUPS])[self.groups]
 
 
 def signal_names(view: View, period: Period, kinds: tuple[str, ...]) -> list[str]:

@@ -1,69 +1,75 @@
 """Run fitted learners forward: each lead's forecast is fed back to the filter for the next."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from nilometer.arrays import FloatArray, IntArray
 from nilometer.models.auto.course import Course
-from nilometer.models.auto.design import GROUPS, NO_WEATHER
-from nilometer.models.auto.learning import Fit
+from nilometer.models.auto.learning import RESAMPLES, Fit
 from nilometer.models.auto.spread import spread_at
+
+Share = tuple[Fit, slice | IntArray]
+"""A fit, and the rows that it serves."""
 
 
 class Run(NamedTuple):
-    """Forecasts on the course's scale. Arrays end in the axes (leads, origins)."""
+    """Forecasts in the series' unit, shape (leads, origins), and what they were made from."""
 
-    path: FloatArray
+    forecast: FloatArray
     spread: FloatArray
-    resamples: FloatArray
-    """How far each bootstrap fit departs from the path."""
+    members: FloatArray
+    """Shape (resamples, leads, origins)."""
     signals: FloatArray
-    tiers: IntArray
-    contributions: FloatArray
-    """What each of the `GROUPS` of terms adds."""
+    """Shape (leads * origins, signals)."""
+    shares: list[Share]
 
 
-def run(course: Course, fits: Mapping[int, Fit], origins: list[int], leads: int) -> Run:
+def run(course: Course, fit_of: Callable[[int], Fit], origins: list[int], leads: int) -> Run:
     """Forecast from each of the rising positions `origins`, which the course has not yet passed."""
-    states, rows, limits = [], np.empty((len(origins), len(course.view.signals))), np.empty((2, len(origins)))
-    for i, origin in enumerate(origins):
-        rows[i], limits[:, i] = course.advance(origin), course.limits(origin)
-        states.append(course.state.copy())
     positions = np.arange(leads)[:, None] + origins
-    tiers = course.tiers(positions.ravel()).reshape(positions.shape)
-    path, tables, outputs = (
-        np.empty(positions.shape),
-        [],
-        np.empty((leads, len(origins), fits[NO_WEATHER].coefficients.shape[1])),
-    )
-    for lead in range(leads):
-        tables.append(signals := course.signals(rows, positions[lead]))
-        for fit, chosen in _by_tier(fits, tiers[lead]):
-            outputs[lead, chosen] = fit.basis.at(signals[:, chosen]).T @ fit.coefficients
-        path[lead] = np.minimum(
-            np.maximum(signals[0] + signals[1] * outputs[lead, :, 0], limits[0]), limits[1]
-        )
-        if lead + 1 < leads:
-            for i, origin in enumerate(origins):
-                course.suppose(states[i], origin + lead, path[lead, i : i + 1], rows[i : i + 1])
+    table, tiers = course.table(positions), course.tiers(positions)
+    states, limits = [], []
+    for i, origin in enumerate(origins):
+        course.advance(origin, table[0, i : i + 1])
+        states.append(course.state.copy())
+        limits.append(course.limits())
 
-    signals, outputs = np.concatenate(tables, axis=1), outputs.reshape(path.size, -1).T
-    spread, contributions = np.empty(path.size), np.empty((len(GROUPS), path.size))
-    for fit, chosen in _by_tier(fits, tiers.ravel()):
-        design = fit.basis.design
-        spread[chosen] = spread_at(fit.spread, signals[design.unrest][:, chosen], outputs[0, chosen])
-    spread = (spread * signals[1]) ** 2
-    lags = np.arange(leads)[:, None] - np.arange(leads)
-    carried = np.tril(course.view.carry ** np.abs(lags))
-    resamples = carried @ (outputs[1:] * signals[1]).reshape(-1, *path.shape)
-    return Run(
-        path, np.sqrt(carried**2 @ spread.reshape(path.shape)), resamples, signals, tiers, contributions
-    )
+    path, outputs = np.empty(positions.shape), np.empty((*positions.shape, 1 + RESAMPLES))
+    shares = _shares(fit_of, tiers.ravel())
+    for lead, signals in enumerate(table):
+        for fit, rows in shares if len(shares) == 1 else _shares(fit_of, tiers[lead]):
+            outputs[lead, rows] = fit.basis.at(signals[rows]) @ fit.coefficients
+        for i, (low, high) in enumerate(limits):
+            path[lead, i] = min(max(signals[i, 0] + signals[i, 1] * outputs[lead, i, 0], low), high)
+            if lead + 1 < leads:
+                course.suppose(
+                    states[i], origins[i] + lead, path[lead, i : i + 1], table[lead + 1, i : i + 1]
+                )
+
+    signals, corrections = table.reshape(path.size, -1), outputs[..., 0].ravel()
+    own = np.empty(path.size)
+    for fit, rows in shares:
+        own[rows] = spread_at(fit.spread, signals[rows].take(fit.basis.design.unrest, 1), corrections[rows])
+    scale, carried = table[..., 1], carry_over(course.view.carry, leads)
+    spread = np.sqrt(carried**2 @ (own.reshape(path.shape) * scale) ** 2)
+    departures = carried @ (outputs[..., 1:].transpose(2, 0, 1) * scale)
+    forecast = course.frame.scale.back(path)
+    slope = course.frame.scale.slope(forecast)
+    return Run(forecast, spread * slope, forecast + departures * slope, signals, shares)
 
 
-def _by_tier(fits: Mapping[int, Fit], tiers: IntArray) -> Iterator[tuple[Fit, slice | IntArray]]:
+@cache
+def carry_over(carry: float, leads: int) -> FloatArray:
+    """Entry (a, b) is the share of a surprise at lead b that is still there at lead a."""
+    return np.tril(carry ** np.abs(np.arange(leads)[:, None] - np.arange(leads)))
+
+
+def _shares(fit_of: Callable[[int], Fit], tiers: IntArray) -> list[Share]:
     present = set(tiers.tolist())
-    for tier in present:
-        yield fits[tier], slice(None) if len(present) == 1 else np.flatnonzero(tiers == tier)
+    return [
+        (fit_of(tier), slice(None) if len(present) == 1 else np.flatnonzero(tiers == tier))
+        for tier in present
+    ]

@@ -6,7 +6,7 @@ import numpy as np
 
 from nilometer.arrays import FloatArray
 from nilometer.compiled import kernel
-from nilometer.models.auto.calendar import HALF_YEAR, WEEKDAYS, YEAR
+from nilometer.models.auto.calendar import HALF_YEAR, HOLIDAYS, WEEKDAYS, YEAR
 from nilometer.models.auto.view import HEAD, Terms, View
 
 LEVEL_RATE = 0.35
@@ -64,7 +64,7 @@ def _learn_profiles(s: FloatArray, value: float, weekday: int, holiday: float) -
             value - s[_LEVELS + k] - s[at + weekday] - LIKE_SUNDAY * holiday * (s[at + 6] - s[at + weekday])
         )
         mild = _clip(error, 1.5 * s[_CLIPS + k] + s[_FLOOR])
-        s[_CLIPS + k] += 0.05 * (abs(_clip(error, CL * s[_CLIPS + k] + s[_FLOOR])) - s[_CLIPS + k])
+        s[_CLIPS + k] += 0.05 * (abs(_clip(error, 1.5 * s[_CLIPS + k] + s[_FLOOR])) - s[_CLIPS + k])
         s[_LEVELS + k] += LEVEL_RATE * (1 - 0.5 * holiday) * error
         change = (
             (1 - holiday) * max(PROFILE_RATES[k], 1 / (s[_COUNTS + weekday] + 1)) * (1 - LEVEL_RATE) * mild
@@ -72,9 +72,6 @@ def _learn_profiles(s: FloatArray, value: float, weekday: int, holiday: float) -
         s[at + weekday] += change
         for day in range(7):
             s[at + day] -= change / 7
-
-
-CL = 1.5
 
 
 @kernel
@@ -188,47 +185,55 @@ _SOIL = "soil.change soil.anomaly soil.last_change"
 HABIT = View(
     name="habit",
     words="a moving level with a weekday profile",
+    cycle="weekday",
     signals=SIGNALS,
     start=start,
     walk=walk,
     terms=(
-        Terms("recent", "last", "one", 0.2),
-        Terms("recent", "excess", "one", 0.2),
+        Terms("recent", "last excess", "one", 0.2, expected=0.05),
+        Terms("recent", "alike_departure", "one", 0.1, expected=0.05),
         Terms("recent", "to_slow", "one", 0.02),
-        Terms("recent", "second to_recent", "one", 0.03),
-        Terms("recent", "one alike_level", "one", 0.05),
-        Terms("recent", "alike_departure", "one", 0.12),
-        Terms("recent", "miss_6 miss_8 miss_13 miss_21 year_ago", "one", 0.03),
-        Terms("recent", "weeks_ago", "one", 0.05),
+        Terms("recent", "one second to_recent alike_level", "one", 0.05),
+        Terms("recent", "miss_6 miss_8", "one", 0.03, expected=-0.02),
+        Terms("recent", "miss_13 miss_21", "one", 0.03),
+        Terms("recent", "year_ago weeks_ago", "one", 0.04, expected=0.02),
         Terms("recent", "mild_last to_recent", "turn", 0.1),
-        Terms("recent", "mild_last quick", WEEKDAYS, 0.1),
-        Terms("calendar", "profile last_profile high_profile", "one", 0.06),
-        Terms("calendar", "quick last_quick slow last_slow swing", "one", 0.2),
-        Terms("calendar", WEEKDAYS, YEAR, 0.1),
-        Terms("calendar", WEEKDAYS, f"high {HALF_YEAR}", 0.07),
-        Terms("calendar", "rest", f"{YEAR} high calm", 0.1),
+        Terms("recent", "mild_last quick", WEEKDAYS, 0.12),
+        Terms("calendar", "profile", "one", 0.06, expected=-0.03),
+        Terms("calendar", "last_profile", "one", 0.06, expected=0.03),
+        Terms("calendar", "high_profile", "one", 0.06),
+        Terms("calendar", "quick swing", "one", 0.17, expected=0.15),
+        Terms("calendar", "last_quick", "one", 0.17, expected=-0.08),
+        Terms("calendar", "slow last_slow", "one", 0.17),
+        Terms("calendar", WEEKDAYS, YEAR, 0.12),
+        Terms("calendar", WEEKDAYS, f"high {HALF_YEAR}", 0.08),
+        Terms("calendar", "rest", f"{YEAR} high calm", 0.15),
         Terms("calendar", "after_rest", f"{YEAR} calm", 0.1),
-        Terms("holiday", "day_off after_day_off bridge after_bridge", "calm", 0.3),
-        Terms("holiday", "holiday eve second_day_back year_end after_year_end", "calm", 0.2),
-        Terms("holiday", "holiday year_end bridge", "sunday_gap", 0.1),
-        Terms("holiday", "same_holiday", "one", 0.4),
+        Terms("holiday", HOLIDAYS, "calm", 0.3),
+        Terms("holiday", "holiday", "sunday_gap", 0.1),
+        Terms("holiday", "year_end bridge", "sunday_gap", 0.1, expected=0.15),
+        Terms("holiday", "same_holiday", "one", 0.2, expected=0.25),
         Terms("weather", _HEAT, "one calm", 0.07),
         Terms("weather", _HEAT, "soil.warm", 0.15),
         Terms("weather", "level.today", "one", 0.05),
         Terms("weather", _RAIN, "one", 0.15),
         Terms("weather", _RAIN, "calm mild_last rest", 0.05),
         Terms("weather", "rain.earlier rain.week", "one soil.warm", 0.1),
-        Terms("weather", _SOIL, "one high", 0.25),
+        Terms("weather", "soil.change soil.anomaly", "one", 0.2, expected=0.12),
+        Terms("weather", "soil.last_change", "one", 0.2),
+        Terms("weather", _SOIL, "high", 0.2),
     ),
     inputs={
         **{"mild_last": 0.6, "second": 0.15, "to_recent": 0.2, "high": 0.3, "unrest": 0.5},
         **{"year_cos": 0.7, "year_sin": 0.7, "week_cos": 0.2, "week_sin": 0.2, "rest": 0.3},
         **{"level.today": 0.5, "level.anomaly": 0.3, "rain.today": 1.4, "rain.yesterday": 0.5},
     },
-    bend=0.4,
-    unrest=f"unrest jolt high mild_last {YEAR} {WEEKDAYS} holiday after_day_off year_end {_RAIN} level.today",
+    bend=0.55,
+    unrest=f"unrest jolt high mild_last to_recent {YEAR} {WEEKDAYS} holiday after_day_off year_end {_RAIN} level.today",
     powers=(0.0, 1.0),
     softness=0.4,
+    rounds=0,
+    momentum=-0.1,
     carry=0.65,
     warm_up=10,
     least_readings=28,

@@ -1,46 +1,61 @@
 """`auto`, `lssvm` and `elm` under the model contract."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cache, partial
 
 import numpy as np
 
-from nilometer.arrays import FloatArray
 from nilometer.errors import TooFewReadingsError
-from nilometer.models.auto import learning, tuning
+from nilometer.models.auto.basis import Basis
 from nilometer.models.auto.course import Course, Frame
 from nilometer.models.auto.design import ALL_WEATHER, NO_WEATHER, PAST_WEATHER
-from nilometer.models.auto.forecasting import Run, run
-from nilometer.models.auto.learning import Basis, Examples, Fit, Problem
-from nilometer.models.auto.scale import OFFSET, Scale
+from nilometer.models.auto.explanation import explain
+from nilometer.models.auto.flow import FLOW
+from nilometer.models.auto.forecasting import run
+from nilometer.models.auto.habit import HABIT
+from nilometer.models.auto.learning import LANDMARKS, NEURONS, Examples, Fit, Problem
+from nilometer.models.auto.scale import Scale
+from nilometer.models.auto.season import SEASON
+from nilometer.models.auto.tuning import tune
 from nilometer.models.auto.view import View
 from nilometer.models.contract import Coefficients, Hindcast, Prediction, Settings
-from nilometer.periods import YEAR
+from nilometer.periods import Period
 from nilometer.progress import Progress
 from nilometer.uncertainty.record import whole_spread
 from nilometer.window import Window
 
-MEMORY = {"day": 1095, "month": 1200}
+EXACT_READINGS = 2000
+"""With more readings than this, `lssvm` gives up the exact solution for one on `MANY_LANDMARKS`."""
+MANY_LANDMARKS = 384
+MEMORY: dict[Period, int] = {"day": 735, "month": 1200}
 """Older periods have faded from the filters, so a forecast need not walk through them."""
 BRIDGED = 7
 """Up to this many missing newest periods are forecast in full. The filter alone crosses any before them."""
-HINDCAST_REFIT = {"day": 61, "month": 24}
+DOUBT: dict[Period, int] = {"day": 30, "month": 12}
+"""After this many periods without a reading, the level itself is as uncertain as the noise around it."""
+HINDCAST_REFIT: dict[Period, int] = {"day": 92, "month": 36}
 
 
 @dataclass(frozen=True, slots=True)
 class Auto:
     lssvm_share: float | None = None
     """None lets tuning share the forecast between the LSSVM and the ELM."""
+    day_views: tuple[View, ...] = (HABIT, FLOW)
+    month_views: tuple[View, ...] = (SEASON,)
 
     def tune(self, window: Window, progress: Progress) -> Settings:
-        return tuning.tune(_trimmed(window, window.end), self.lssvm_share, progress)
+        views = self.day_views if window.period == "day" else self.month_views
+        return tune(_until(window, window.end), views, self.lssvm_share, progress)
 
     def fit(self, window: Window, settings: Settings) -> Coefficients:
-        frame, fits = self._fit(_trimmed(window, window.end), settings)
+        course, fit_of = self._learner(_until(window, window.end), settings)
+        frame = course.frame
         stored: Coefficients = {"frame": np.array([*frame.scale, frame.step]), "natures": frame.natures}
-        for tier, fit in fits.items():
-            stored[f"landmarks_{tier}"] = fit.basis.landmarks.astype(np.float32)
+        for tier in (NO_WEATHER, PAST_WEATHER, ALL_WEATHER) if course.kinds else (NO_WEATHER,):
+            fit = fit_of(tier)
+            stored[f"landmarks_{tier}"] = fit.basis.landmarks
             stored[f"coefficients_{tier}"] = fit.coefficients.astype(np.float32)
             stored[f"spread_{tier}"] = fit.spread
         return stored
@@ -48,93 +63,90 @@ class Auto:
     def predict(
         self, window: Window, settings: Settings, coefficients: Coefficients, horizon: int
     ) -> Prediction:
-        present = np.flatnonzero(~np.isnan(window.values))
-        if not len(present):
-            raise TooFewReadingsError("there is no reading to start from")
-        age = len(window.values) - 1 - int(present[-1])
+        age = int(np.isnan(window.values[::-1]).argmin()) if len(window.values) else 0
         window = window.before(window.end, MEMORY[window.period] + age, horizon)
-        power, unit, step = coefficients["frame"].tolist()
-        frame = Frame(Scale(power, unit), step, coefficients["natures"])
-        course = Course(window, _view(window, settings), frame, horizon)
-        bridged = min(age, BRIDGED)
-        result = run(course, _load(course, coefficients), [len(window.values) - bridged], bridged + horizon)
-        path = result.path[bridged:, 0]
-        forecast = frame.scale.back(path)
-        spread = (
-            result.spread[bridged:, 0] * frame.scale.slope(forecast) * math.sqrt(1 + (age - bridged) / 14)
+        if not len(window.values):
+            raise TooFewReadingsError("there is no reading to start from")
+        course, bridged = (
+            Course(window, self._view(settings), _frame(coefficients), horizon),
+            min(age, BRIDGED),
         )
-        members = frame.scale.back(path + result.resamples[:, bridged:, 0])
-        log_offset = math.inf if power == 1 else unit * (OFFSET + power)
-        return Prediction(forecast, spread, members, log_offset, {"recent": forecast})
+        result = run(
+            course,
+            cache(partial(_load, course, coefficients)),
+            [len(window.values) - bridged],
+            bridged + horizon,
+        )
+        return Prediction(
+            result.forecast[bridged:, 0],
+            result.spread[bridged:, 0] * math.sqrt(1 + age / DOUBT[window.period]),
+            result.members[:, bridged:, 0],
+            parts={name: part[bridged:] for name, part in explain(course, result).items()},
+        )
 
     def hindcast(self, window: Window, settings: Settings, origins: int, horizon: int) -> Hindcast:
         past, first = Hindcast.empty(origins, horizon), window.end - origins
-        window, view = _trimmed(window, window.end, horizon), _view(window, settings)
-        present = window.start + np.flatnonzero(~np.isnan(window.values))
-        if len(present) <= view.least_readings:
-            return past
-        cut = max(first, int(present[view.least_readings - 1]) + 1)
-        while cut < window.end:
+        window, view = _until(window, window.end, horizon), self._view(settings)
+        stop = max(first, window.start + view.least_readings)
+        while stop < window.end:
             # A young series learns quickly, so its fits are renewed sooner.
-            stop = min(cut + min(HINDCAST_REFIT[window.period], (cut - window.start) // 4), window.end)
+            cut, stop = (
+                stop,
+                min(stop + min(HINDCAST_REFIT[window.period], (stop - window.start) // 4), window.end),
+            )
             try:
-                frame, fits = self._fit(_trimmed(window, cut), settings)
+                fitted, fit_of = self._learner(_until(window, cut), settings)
             except TooFewReadingsError:
-                cut = stop
                 continue
-            course = Course(_trimmed(window, stop, horizon), view, frame, horizon, cut - window.start)
-            result = run(course, fits, list(range(cut - window.start, stop - window.start)), horizon)
-            past.forecast[cut - first : stop - first] = forecast = frame.scale.back(result.path.T)
-            members = frame.scale.back(result.path + result.resamples).transpose(0, 2, 1)
-            spread = result.spread.T * frame.scale.slope(forecast)
-            past.spread[cut - first : stop - first] = whole_spread(forecast, spread, members)
-            cut = stop
+            course = Course(_until(window, stop, horizon), view, fitted.frame, horizon, cut - window.start)
+            positions = list(range(cut - window.start, stop - window.start))
+            result = run(course, fit_of, positions, horizon)
+            past.forecast[cut - first : stop - first] = result.forecast.T
+            past.spread[cut - first : stop - first] = whole_spread(*result[:3]).T
         return past
 
     def describe(self, settings: Settings) -> str:
-        view = {**tuning.VIEWS["day"], **tuning.VIEWS["month"]}[settings["view"]]
         share = settings["lssvm_share"]
         learners = {0: "an ELM", 1: "an LSSVM"}.get(
             share, f"an LSSVM ({share:.0%}) and an ELM ({1 - share:.0%})"
         )
         scale = {0: "a log", 1: "the plain"}.get(settings["power"], "a root")
-        return f"{view.words}, on {scale} scale, corrected by {learners}"
+        return f"{self._view(settings).words}, on {scale} scale, corrected by {learners}"
 
-    def _fit(self, window: Window, settings: Settings) -> tuple[Frame, dict[int, Fit]]:
-        view = _view(window, settings)
-        frame = Frame.of(window, view, settings["power"])
-        course = Course(window, view, frame)
-        examples, share, fits = Examples.of(course), settings["lssvm_share"], {}
-        for tier in _tiers(course):
-            landmarks = learning.MANY_LANDMARKS if self.lssvm_share == 1 else learning.LANDMARKS
-            sizes = (
-                (0, 0) if tier == PAST_WEATHER else (landmarks * (share > 0), learning.NEURONS * (share < 1))
-            )
-            problem = Problem(examples, course.design(tier), view.softness, settings["strengths"], *sizes)
-            if self.lssvm_share == 1 and sizes[0] and len(examples.targets) <= learning.EXACT_ROWS:
-                fits[tier] = problem.fit_exactly(settings["bend"])
-            else:
-                fits[tier] = problem.fit(settings["bend"], share)
-        return frame, fits
+    def _learner(self, window: Window, settings: Settings) -> tuple[Course, Callable[[int], Fit]]:
+        """The window as read, and a function that fits a tier when it is first asked for."""
+        view, share, bend = self._view(settings), settings["lssvm_share"], settings["bend"]
+        course = Course(window, view, Frame.of(window, view, settings["power"]))
+        examples = Examples.of(course)
+        exact = self.lssvm_share == 1 and len(examples.targets) <= EXACT_READINGS
+        landmarks = MANY_LANDMARKS if self.lssvm_share == 1 and not exact else LANDMARKS
+
+        def fit_of(tier: int) -> Fit:
+            # The middle tier is linear: a third full fit would cost more than it earns.
+            full = tier != PAST_WEATHER
+            sizes = (landmarks if share > 0 else 0, NEURONS if share < 1 else 0) if full else (0, 0)
+            basis = Basis.over(examples.signals, course.design(tier), *sizes)
+            problem = Problem(examples, basis, settings["strengths"])
+            return problem.fit_exactly(bend) if exact and full else problem.fit(bend, share)
+
+        return course, cache(fit_of)
+
+    def _view(self, settings: Settings) -> View:
+        return next(view for view in self.day_views + self.month_views if view.name == settings["view"])
 
 
-def _view(window: Window, settings: Settings) -> View:
-    return tuning.VIEWS[window.period][settings["view"]]
-
-
-def _trimmed(window: Window, origin: int, ahead: int = 0) -> Window:
+def _until(window: Window, origin: int, ahead: int = 0) -> Window:
     return window.before(origin, len(window.values), ahead)
 
 
-def _tiers(course: Course) -> tuple[int, ...]:
-    return (NO_WEATHER, PAST_WEATHER, ALL_WEATHER) if course.kinds else (NO_WEATHER,)
+def _frame(stored: Coefficients) -> Frame:
+    power, unit, step = stored["frame"].tolist()
+    return Frame(Scale(power, unit), step, stored["natures"])
 
 
-def _load(course: Course, stored: Coefficients) -> dict[int, Fit]:
-    fits = {}
-    for tier in _tiers(course):
-        design, landmarks = course.design(tier), stored[f"landmarks_{tier}"].astype(float)
-        coefficients = stored[f"coefficients_{tier}"].astype(float)
-        basis = Basis(design, landmarks, len(coefficients) - len(design.left) - len(landmarks))
-        fits[tier] = Fit(basis, coefficients, stored[f"spread_{tier}"])
-    return fits
+def _load(course: Course, stored: Coefficients, tier: int) -> Fit:
+    design, coefficients = course.design(tier), stored[f"coefficients_{tier}"].astype(float)
+    # A copy, as stored arrays may be read-only, and the kernel would be compiled again for those.
+    landmarks = stored[f"landmarks_{tier}"].copy()
+    neurons = len(coefficients) - len(design.left) - landmarks.shape[1]
+    return Fit(Basis(design, landmarks, neurons), coefficients, stored[f"spread_{tier}"])

@@ -1,75 +1,70 @@
-"""Choose the view, the scale and the members' shares by errors in time order."""
+"""Choose the view, the scale, the penalties and the members' shares."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from nilometer.arrays import FloatArray
-from nilometer.learners import committee
-from nilometer.learners.committee import Member
-from nilometer.models.auto import learning
+from nilometer.learners.committee import Equations, Member, forward_forecasts
+from nilometer.models.auto.basis import Basis
 from nilometer.models.auto.course import Course, Frame
-from nilometer.models.auto.design import ALL_WEATHER
-from nilometer.models.auto.flow import FLOW
-from nilometer.models.auto.habit import HABIT
-from nilometer.models.auto.learning import Examples, Problem
-from nilometer.models.auto.season import SEASON
+from nilometer.models.auto.design import ALL_WEATHER, GROUPS
+from nilometer.models.auto.learning import LANDMARKS, NEURONS, Examples, Problem
 from nilometer.models.auto.view import View
 from nilometer.models.contract import Settings
-from nilometer.periods import Period
 from nilometer.progress import Progress
 from nilometer.window import Window
 
-VIEWS: dict[Period, dict[str, View]] = {"day": {"habit": HABIT, "flow": FLOW}, "month": {"season": SEASON}}
-FOLDS = 5
-K = dict(margin=0.02, bends=(1.0, 0.4, 2.5), temp=1.0, ard=0, asg=1.0)
+FOLDS = 4
+SCORED_SHARE = 0.7
+BENDS = np.array([0.5, 2.0])
+"""Multiples of the view's usual `bend` that are tried."""
+VIEW_MARGIN, POWER_MARGIN = 2.0, 1.0
+"""By how many standard errors another view, or another scale, must beat the usual one."""
+CONVICTION = 4.0
+"""The view's own penalties count as this many well-measured coefficients of each group."""
 
 
 class Trial:
-    """One view on one scale, scored on the later part of the window."""
+    """One view on one scale, with the time-ordered errors of its terms alone."""
 
-    def __init__(self, window: Window, view: View, power: float) -> None:
-        self.course = Course(window, view, Frame.of(window, view, power))
+    def __init__(self, window: Window, view: View, power: float, scored: int) -> None:
+        self.course, self.scored = Course(window, view, Frame.of(window, view, power)), scored
         self.examples = Examples.of(self.course)
         self.linear = self.problem({})
-        self.error = float(self.errors(self.linear, self.linear.basis.members({}, 0, 0)).mean())
+        self.errors = self.errors_of(self.linear, [self.linear.basis.direct({})])[0]
 
-    def problem(self, strengths, landmarks: int = 0, neurons: int = 0) -> Problem:
-        design = self.course.design(ALL_WEATHER)
-        return Problem(self.examples, design, self.course.view.softness, strengths, landmarks, neurons)
+    def problem(self, strengths: Mapping[str, float], landmarks: int = 0, neurons: int = 0) -> Problem:
+        basis = Basis.over(self.examples.signals, self.course.design(ALL_WEATHER), landmarks, neurons)
+        return Problem(self.examples, basis, strengths)
 
-    def errors(self, problem: Problem, members: list[Member]) -> FloatArray:
-        """Each member's absolute errors in the series' unit. Every trial scores the same readings."""
-        count = len(problem.targets)
-        scored = min(int(0.7 * (count + self.course.view.warm_up - 12)), count - 1)
-        cuts = np.linspace(count - scored, count, FOLDS + 1).astype(int).tolist()
-        forecasts = committee.forward_forecasts(
-            problem.functions, problem.targets, problem.weights, members, cuts
-        )
-        corrections = forecasts + (self.examples.targets - problem.targets)[-scored:]
-        base, scale = self.examples.signals[:2, -scored:]
-        scaled = np.clip(base + scale * corrections, *self.course.limits(len(self.course.values)))
-        return np.abs(self.course.frame.scale.back(scaled) - self.examples.readings[-scored:])
+    def errors_of(self, problem: Problem, members: list[Member]) -> FloatArray:
+        """Each member's absolute errors on the scored readings, in the series' unit."""
+        count, scored = len(problem.targets), slice(-self.scored, None)
+        cuts = np.linspace(count - self.scored, count, FOLDS + 1).astype(int).tolist()
+        fitted = forward_forecasts(problem.functions, problem.targets, problem.weights, members, cuts)
+        base, scale = self.examples.signals[scored, :2].T
+        forecasts = np.clip(base + scale * (fitted + problem.expected[scored]), *self.course.limits())
+        return np.abs(self.course.frame.scale.back(forecasts) - self.examples.readings[scored])
 
 
-def tune(window: Window, lssvm_share: float | None, progress: Progress) -> Settings:
-    trials = [Trial(window, view, view.powers[0]) for view in VIEWS[window.period].values()]
-    best = usual = min(trials, key=lambda trial: trial.error)
-    view = best.course.view
+def tune(window: Window, views: Sequence[View], lssvm_share: float | None, progress: Progress) -> Settings:
+    readings = window.values[~np.isnan(window.values)]
+    scored = int(SCORED_SHARE * (len(readings) - max(view.warm_up for view in views)))
+    # Errors on a few floods are too noisy to tell a river by, so the likelier view is the one to beat.
+    turns = np.sign(np.diff(readings))
+    momentum = turns[1:] @ turns[:-1] / (turns @ turns + 1)
+    views = sorted(views, key=lambda view: abs(view.momentum - momentum))
+    usual = _winner([Trial(window, view, view.powers[0], scored) for view in views], VIEW_MARGIN)
+    view = usual.course.view
     progress(0.3)
-    for power in view.powers[1:]:
-        trial = Trial(window, view, power)
-        if trial.error < min(best.error, (1 - K["margin"]) * usual.error):
-            best = trial
+    best = _winner([usual, *(Trial(window, view, power, scored) for power in view.powers[1:])], POWER_MARGIN)
     progress(0.6)
-    strengths = _strengths(best.linear) if K["ard"] else {}
-    problem = best.problem(strengths, learning.LANDMARKS, learning.NEURONS)
-    bends = np.array(K["bends"]) * view.bend
+    strengths, bends = _strengths(best.linear), BENDS * view.bend
+    problem = best.problem(strengths, LANDMARKS, NEURONS)
     members = [member for bend in bends for member in problem.basis.members(strengths, bend, 0.5)]
-    errors = best.errors(problem, members)
-    # Akaike weights under Laplace errors, tempered because errors of neighbouring periods are related.
-    evidence = -K["temp"] * np.sqrt(errors.shape[1]) * np.log(errors.mean(axis=1) + 1e-300)
-    weights = np.exp(evidence - evidence.max()).reshape(-1, 2)
+    weights = _evidence(best.errors_of(problem, members)).reshape(len(bends), 2)
     if lssvm_share is not None:
         weights *= [lssvm_share, 1 - lssvm_share]
     weights /= weights.sum()
@@ -77,23 +72,38 @@ def tune(window: Window, lssvm_share: float | None, progress: Progress) -> Setti
         "view": view.name,
         "power": best.course.frame.scale.power,
         "strengths": strengths,
-        "bend": round(float(np.exp(weights.sum(axis=1) @ np.log(bends))), 2),
+        "bend": round(math.exp(weights.sum(axis=1) @ np.log(bends)), 2),
         "lssvm_share": round(float(weights[:, 0].sum()), 2),
     }
 
 
-def _strengths(problem):
-    from nilometer.models.auto.design import GROUPS
+def _winner(trials: list[Trial], margin: float) -> Trial:
+    """The first trial, unless another is better by more than luck would explain."""
 
-    design = problem.basis.design
-    gram, moments = committee.normal_equations(
-        problem.terms * design.freedom[:, None], problem.targets, problem.weights
-    )
-    noise = K["asg"] * (np.abs(problem.errors) @ problem.examples.weights / len(problem.errors)) ** 2
-    precision = np.ones(len(GROUPS))
+    def handicapped(trial: Trial) -> float:
+        excess = trial.errors - trials[0].errors
+        return float(excess.mean() + margin * excess.std() / math.sqrt(len(excess)))
+
+    return min(trials, key=handicapped)
+
+
+def _evidence(errors: FloatArray) -> FloatArray:
+    """Weights from (members, periods) errors. They are tempered: a clear winner is rare, and means do well."""
+    means = errors.mean(axis=1) + 1e-300
+    return np.asarray((means.min() / means) ** (2 * math.sqrt(errors.shape[1])) + 1e-9, float)
+
+
+def _strengths(problem: Problem) -> dict[str, float]:
+    """How much more freedom than usual each group of terms has earned, by MacKay's evidence updates."""
+    design, strengths = problem.basis.design, dict.fromkeys(GROUPS, 1.0)
+    equations = Equations(problem.terms, problem.targets, problem.weights)
+    noise = (np.abs(problem.errors) @ problem.examples.weights / len(problem.errors)) ** 2 + 1e-6
     for _ in range(3):
-        inverse = np.linalg.inv(gram + np.diag(precision[design.groups]))
-        used = np.bincount(design.groups, 1 - precision[design.groups] * inverse.diagonal(), len(GROUPS))
-        size = np.bincount(design.groups, (inverse @ moments) ** 2, len(GROUPS))
-        precision = (used + K["ard"]) / (size / noise + K["ard"])
-    return {group: round(float(each) ** -0.5, 2) for group, each in zip(GROUPS, precision)}
+        member = problem.basis.direct(strengths)
+        measured = 1 - equations.variances(member) * member.penalty.diagonal()
+        sizes = (equations.solve([member]) / design.freedom) ** 2 / noise
+        size, count = (
+            np.bincount(design.groups, each, len(GROUPS)) + CONVICTION for each in (sizes, measured)
+        )
+        strengths = dict(zip(GROUPS, np.minimum(np.sqrt(size / count), 30).round(1).tolist(), strict=True))
+    return strengths

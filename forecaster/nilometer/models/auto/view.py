@@ -37,6 +37,8 @@ class Terms(NamedTuple):
 class View:
     name: str
     words: str
+    cycle: Literal["weekday", "season"]
+    """What the filter's profile and the calendar terms are called in an explanation."""
     signals: tuple[str, ...]
     start: Callable[[FloatArray, int, float], FloatArray]
     """start(values, period, step) is the state before the first value. `step` is a typical change."""
@@ -52,6 +54,10 @@ class View:
     """The scales to try, the usual one first."""
     softness: float
     """Errors below this share of the mean error are fitted as squares, and larger ones as distances."""
+    rounds: int
+    """Further rounds of reweighting toward the median, which heavy tails need."""
+    momentum: float
+    """In series that suit the view, how far a rise makes another rise likely, from -1 to 1."""
     carry: float
     """The share of one period's error that is still there in the next."""
     warm_up: int

@@ -25,6 +25,8 @@ SIGNALS = {
 SAME_PERIOD = ("today", "depth", "heavy", "change", "anomaly", "melt", "cold")
 """These need the covariate's value for the period that is forecast."""
 
+FREEZING = -1.1
+"""Where snow is looked for, in standard deviations: the unit of a temperature is not known."""
 LEAST_VALUES = {"day": 60, "month": 24}
 SILENT_AFTER = {"day": 14, "month": 3}
 
@@ -69,51 +71,50 @@ def _nature(column: FloatArray, window: Window) -> list[float]:
 
 
 def kinds_of(natures: FloatArray) -> tuple[str, ...]:
-    """The kind of each block of rows that `weather_signals` returns."""
+    """The kind of each block of columns that `weather_signals` returns."""
     kinds = tuple(KINDS[int(kind)] for kind in natures[:, 1].tolist())
     return (*kinds, "soil") if kinds and "anomaly" not in kinds else kinds
 
 
 def weather_signals(window: Window, natures: FloatArray, count: int) -> tuple[FloatArray, BoolArray]:
-    """The (signals, count) table from the window's start, and whether each period has every covariate."""
-    kinds = kinds_of(natures)
-    table, known = np.zeros((sum(len(SIGNALS[kind]) for kind in kinds), count)), np.ones(count, bool)
-    covariates, blocks, row = span(window.covariates, 0, 0, count), {}, 0
+    """The (count, signals) table from the window's start, and whether each period has every covariate."""
+    kinds, known = kinds_of(natures), np.ones(count, bool)
+    table = np.zeros((count, sum(len(SIGNALS[kind]) for kind in kinds)))
+    at, rain_at, heat_at = 0, -1, -1
     for column, kind, offset, size, change, *means in natures.tolist():
-        values = covariates[:, int(column)] if column < covariates.shape[1] else np.full(count, np.nan)
+        values = span(window.covariates[:, int(column) : int(column) + 1].ravel(), 0, 0, count)
         known &= ~np.isnan(values)
-        block = table[row : row + len(SIGNALS[KINDS[int(kind)]])]
-        blocks.setdefault(kind, block)
-        row += len(block)
         if kind == RAIN:
-            _rain(np.clip(values / size, 0, 30), block)
+            _rain(values / size, table, at)
+            rain_at = at if rain_at < 0 else rain_at
         elif kind == ANOMALY:
             anomaly = (values - np.take(means, (window.start + np.arange(count)) % 12)) / size
-            block[0] = np.nan_to_num(np.clip(anomaly, -4, 4))
-            block[1, 1:], block[2, 2:] = block[0, :-1], block[0, :-2]
+            anomaly = np.where(np.isnan(anomaly), 0, np.clip(anomaly, -4, 4))
+            table[:, at], table[1:, at + 1], table[2:, at + 2] = anomaly, anomaly[:-1], anomaly[:-2]
         else:
             values = np.log(np.maximum(values, 0) + offset) if kind == GAUGE else values
-            _level(np.clip((values - means[0]) / size, -6, 6), 0.7 / change, block)
+            _level((values - means[0]) / size, 0.7 / change, table, at)
+            heat_at = at if heat_at < 0 and kind == LEVEL else heat_at
+        at += len(SIGNALS[KINDS[int(kind)]])
     if "soil" in kinds:
-        rain, heat = blocks.get(RAIN, np.zeros((2, count))), blocks.get(LEVEL, np.zeros((6, count)))
-        _soil(rain[1], heat[0], heat[5], table[row:])
+        _soil(rain_at, heat_at, table, at)
     return table, known
 
 
 @kernel
-def _rain(depths: FloatArray, out: FloatArray) -> None:
+def _rain(depths: FloatArray, out: FloatArray, at: int) -> None:
     """Depths are in units of the mean rainy day."""
     usual = week = month = 0.3
     last = earlier = last_depth = 0.0
     for t in range(len(depths)):
-        depth = 0.0 if math.isnan(depths[t]) else depths[t]
+        depth = 0.0 if math.isnan(depths[t]) else min(max(depths[t], 0.0), 30.0)
         root = usual if math.isnan(depths[t]) else math.sqrt(depth)
         signals = (
             root - usual, depth, max(depth - 1.5, 0.0), last - usual, last_depth, max(last_depth - 1.5, 0.0),
             earlier - usual, 2 * (week - usual), 2 * math.sqrt(month) - 1.4,
         )  # fmt: skip
         for k in range(len(signals)):
-            out[k, t] = signals[k]
+            out[t, at + k] = signals[k]
         usual += 0.03 * (root - usual)
         week += 0.25 * (root - week)
         month += 0.0 if math.isnan(depths[t]) else 0.05 * (depth - month)
@@ -121,38 +122,44 @@ def _rain(depths: FloatArray, out: FloatArray) -> None:
 
 
 @kernel
-def _level(values: FloatArray, gain: float, out: FloatArray) -> None:
+def _level(values: FloatArray, gain: float, out: FloatArray, at: int) -> None:
     """Values are standardised, and `gain` brings their daily changes to a common size."""
     last = quick = slow = last_change = 0.0
     followed = False
     for t in range(len(values)):
-        value = last if math.isnan(values[t]) else values[t]
+        value = last if math.isnan(values[t]) else min(max(values[t], -6.0), 6.0)
         if not followed:
             last = quick = value
         followed = not math.isnan(values[t])
         change = gain * (value - last)
         signals = (value, change, gain * (value - quick), last_change, gain * (last - slow), slow)
         for k in range(len(signals)):
-            out[k, t] = min(max(signals[k], -8.0), 8.0)
+            out[t, at + k] = min(max(signals[k], -8.0), 8.0)
         quick += 0.3 * (value - quick)
         slow += 0.12 * (value - slow)
         last, last_change = value, change
 
 
 @kernel
-def _soil(depths: FloatArray, heat: FloatArray, season: FloatArray, out: FloatArray) -> None:
-    """Gardens dry out in warm spells until it rains; snow gathers on cold days and melts on mild ones."""
+def _soil(rain_at: int, heat_at: int, out: FloatArray, at: int) -> None:
+    """Gardens dry out in warm spells until it rains; snow gathers on cold days and melts on mild ones.
+
+    `rain_at` and `heat_at` are where those covariates' signals begin, or -1.
+    """
     dryness = usual = last_change = snow = last_melt = 0.0
-    for t in range(len(depths)):
-        warm = 0.5 + 0.75 * season[t] / math.sqrt(1 + 2.25 * season[t] ** 2)
-        cold = 0.5 - (heat[t] + 1.1) / math.sqrt(1 + 4 * (heat[t] + 1.1) ** 2)
-        change = (dryness + 0.2 * (3 * warm - dryness)) / (1 + depths[t] + depths[t] ** 2 / 2) - dryness
+    for t in range(len(out)):
+        depth = out[t, rain_at + 1] if rain_at >= 0 else 0.0
+        heat, season = (out[t, heat_at], out[t, heat_at + 5]) if heat_at >= 0 else (0.0, 0.0)
+        thaw = heat - FREEZING
+        warm = 0.5 + 0.75 * season / math.sqrt(1 + 2.25 * season**2)
+        cold = 0.5 - thaw / math.sqrt(1 + 4 * thaw**2)
+        change = (dryness + 0.2 * (3 * warm - dryness)) / (1 + depth + depth**2 / 2) - dryness
         dryness += change
-        snow += depths[t] * min(max(0.5 - 1.2 * (heat[t] + 1.1), 0.0), 1.0)
-        melt = snow * min(0.25 * max(heat[t] + 1.1, 0.0), 1.0)
+        snow += depth * min(max(0.5 - 1.2 * thaw, 0.0), 1.0)
+        melt = snow * min(0.25 * max(thaw, 0.0), 1.0)
         snow -= melt
-        signals = (change, dryness - usual, melt, cold, last_change, last_melt, warm, season[t])
+        signals = (change, dryness - usual, melt, cold, last_change, last_melt, warm, season)
         for k in range(len(signals)):
-            out[k, t] = signals[k]
+            out[t, at + k] = signals[k]
         usual += 0.3 * (dryness - usual)
         last_change, last_melt = change, melt

@@ -42,7 +42,9 @@ class Group:
 
     def integers(self, positions: Sequence[int]) -> IntArray:
         """The number that the digits at up to 18 positions spell, for each cell."""
-        total = np.zeros(len(self.cells), np.int32 if len(positions) < 9 else np.int64)
+        total: NDArray[np.signedinteger] = np.zeros(
+            len(self.cells), np.int32 if len(positions) < 9 else np.int64
+        )
         for position in positions:
             total *= 10
             total += self.cells[:, position]
@@ -80,7 +82,7 @@ def _groups(cells: Bytes, first: int) -> Iterator[Group]:
 
 
 class Column:
-    """The cells under one heading. Row 0 stands on line `first_line` of the file."""
+    """The cells under one heading. Row 0 stands on line `first_line` of the file, if that is set."""
 
     def __init__(self, name: str, first_line: int) -> None:
         self.name = name
@@ -108,6 +110,8 @@ class Column:
 
     def cite(self, row: int) -> str:
         """A cell as an error message names it."""
+        if not self.first_line:
+            return f"{self.name} have {self.text(row)!r}"
         return f"line {self.first_line + row} has {self.text(row)!r} in column {self.name!r}"
 
     def labels(self, among: BoolArray | None = None) -> tuple[IntArray, list[str]]:

@@ -6,13 +6,15 @@ import numpy as np
 
 from nilometer.arrays import BoolArray, FloatArray, IntArray
 from nilometer.errors import DataError
+from nilometer.screening import is_sentinel
 from nilometerd.files.cells import Column
 from nilometerd.files.grid import Grid
 from nilometerd.files.numbers import rough_numbers, spellings
 from nilometerd.files.outline import Kind, NoTableError, Outline
-from nilometerd.files.words import CODES, PARTS, fold
+from nilometerd.files.words import CODES, PARTS, VALUE, fold
 
-_LABELS = CODES.union(PARTS["year"], PARTS["month"], PARTS["day"], PARTS["day of year"])
+_MOST_COMPARED = 40
+_CALENDAR = frozenset({"week", "weekday", "quarter"}).union(*PARTS.values())
 
 
 def _holds_numbers(column: Column) -> bool:
@@ -22,36 +24,38 @@ def _holds_numbers(column: Column) -> bool:
     return numeric > other
 
 
-def _is_label(outline: Outline, index: int, numbers: FloatArray) -> bool:
-    """Whether a column of numbers only identifies, counts or grades the rows."""
-    words, numbers = outline.words(index), numbers[~np.isnan(numbers)]
-    whole = not (numbers % 1).any()
-    # "Flow per day" and "Pump station" end in such a word too, but are not as few or as orderly as codes are.
-    counts = (
-        whole
-        and len(numbers) > 2
-        and (np.abs(np.diff(numbers)) == 1).all()
-        and np.ptp(numbers) >= len(numbers) - 1
-    )
-    few = whole and len(np.unique(numbers)) <= max(len(numbers) // 10, 3)
-    if words and (words[-1] in _LABELS or words[0] in CODES):
-        return bool(
-            counts
-            or (whole and len(words) == 1)
-            or (few and CODES.intersection(words))
-            or not np.ptp(numbers)
-        )
-    return bool(not words and (counts or (len(numbers) > 2 and numbers[0] != 0 and not np.ptp(numbers))))
+def _is_label(words: list[str], numbers: FloatArray) -> bool:
+    """Whether a column of numbers only identifies, counts or grades the rows.
+
+    A heading alone never says so: an `index` may be a meter's, and `Station 2` a flow.
+    """
+    if len(numbers) > 10 and np.ptp(numbers) == 0 and numbers[0] != 0:
+        return True
+    if (numbers % 1).any():
+        return False
+    counts = len(numbers) > 2 and abs(np.diff(numbers).sum()) == len(numbers) - 1 == np.ptp(numbers)
+    few = len(np.unique(numbers)) <= max(len(numbers) // 10, 3)
+    if not words or (words[-1].isdigit() and len(words) > 1):
+        return bool(counts and not words)
+    coded = words[0] in CODES or words[-1] in CODES
+    return bool((coded and (counts or few)) or (len(words) == 1 and words[0] in _CALENDAR))
 
 
 def value_column(outline: Outline, grid: Grid, free: list[int], rows: BoolArray) -> int:
     """The one column among `free` that can hold the readings."""
     free = [index for index in free if outline.kind(index) not in (Kind.DATE, Kind.CLOCK)]
     if len(free) > 1:
+        free = sorted(sorted(free, key=lambda index: outline.kind(index) != Kind.NUMBER)[:_MOST_COMPARED])
         grid.load(free)
-        numbers = {i: rough_numbers(grid[i])[rows] for i in free if _holds_numbers(grid[i])}
-        free = [index for index, values in numbers.items() if not np.isnan(values).all()]
-        free = [index for index in free if not _is_label(outline, index, numbers[index])] or free
+        columns = {index: rough_numbers(grid[index])[rows] for index in free if _holds_numbers(grid[index])}
+        numbers = {
+            index: values[~np.isnan(values) & ~is_sentinel(values)] for index, values in columns.items()
+        }
+        free = [index for index, values in numbers.items() if len(values)]
+        called = [index for index in free if len(words := outline.words(index)) == 1 and words[0] in VALUE]
+        free = (
+            called or [index for index in free if not _is_label(outline.words(index), numbers[index])] or free
+        )
     if not free:
         raise NoTableError(
             "it has dates, but no column of numbers beside them. Export it again with the readings."
@@ -60,7 +64,7 @@ def value_column(outline: Outline, grid: Grid, free: list[int], rows: BoolArray)
         names = [outline.names[index] for index in free]
         example = names[0] if names.count(names[0]) == 1 else str(free[0] + 1)
         raise DataError(
-            f"several columns hold numbers: {', '.join(map(repr, names[:40]))}. "
+            f"several columns hold numbers: {', '.join(map(repr, names))}. "
             f"Say which one to use, as in --value {shlex.quote(example)}."
         )
     return free[0]

@@ -57,7 +57,7 @@ def _is_sorted(numbers: IntArray) -> bool:
 def with_century(years: IntArray) -> IntArray:
     """Two-digit years in file order, placed so that the newest is next year at the latest."""
     latest = date.today().year + 1
-    running = np.unwrap(years, period=100)
+    running = np.unwrap(years, period=100).astype(np.int64)
     if _is_sorted(running):
         placed: IntArray = running + (latest - running.max()) // 100 * 100
         return placed
@@ -226,7 +226,7 @@ def read_counts(numbers: FloatArray) -> Moments | None:
         return None
     counts = np.where(found, numbers, numbers[found.argmax()])
     largest = np.abs(counts).max()
-    if counts.min() > 0 and largest < 80_000:
+    if counts.min() > 0 and LAST_YEAR < largest < 80_000:
         # Spreadsheets count a 29 February 1900 that never was.
         seconds = np.rint((counts + (counts < 60) - _SERIAL_OF_1970) * DAY_S)
     else:

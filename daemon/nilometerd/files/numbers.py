@@ -10,6 +10,7 @@ import numpy as np
 
 from nilometer.arrays import FloatArray
 from nilometer.errors import DataError
+from nilometer.screening import is_sentinel
 from nilometerd.files.cells import Column, Group
 from nilometerd.files.table import DecimalMark
 
@@ -93,8 +94,13 @@ def _settle(
     shown = marks_shown(group.shape for group in groups)
     for group in undecided:
         for mark, spelling in spellings(group.shape).items():
-            if spelling.decimals and (group.cells[:, spelling.digits[0]] == ord("0")).any():
-                shown.add(mark)  # No one writes 505 as 0,505.
+            # No one writes 505 as 0,505, and -999.000 is a code for no reading.
+            first_digits = group.cells[:, spelling.digits[0]]
+            if (
+                spelling.decimals
+                and ((first_digits == ord("0")) | is_sentinel(_values(group, spelling))).any()
+            ):
+                shown.add(mark)
     if len(shown or beside) == 1:
         return next(iter(shown or beside))
     first = min(undecided, key=lambda group: group.numbered()[0])

@@ -22,6 +22,9 @@ _SEPARATORS = (
     ",",
     SPACES,
 )  # A comma or a blank may also stand inside a cell, so they go last.
+MANY_DATES = 8
+"""A row with this many dates heads a table that runs sideways."""
+
 _SAMPLE_LINES = (200, 5000)
 _HEADING_ROWS = 4
 _LONGEST_ASIDE = 12
@@ -57,6 +60,7 @@ def _kind(shape: bytes) -> Kind:
     return Kind.TEXT
 
 
+@lru_cache(maxsize=4096)
 def kind_of(text: str) -> Kind:
     return _kind(shape_of(text))
 
@@ -121,6 +125,10 @@ def _is_comment(row: Row) -> bool:
     return row.cells[0].startswith(("#", "//"))
 
 
+def _count_dates(cells: list[str]) -> int:
+    return sum(kind_of(cell) == Kind.DATE for cell in cells)
+
+
 def _records(rows: list[Row], kinds: tuple[Kind, ...]) -> list[bool]:
     """Which rows have one of these kinds of cell in the column where most rows have their first."""
     marks = [[not _is_comment(row) and kind_of(cell) in kinds for cell in row.cells] for row in rows]
@@ -134,6 +142,9 @@ def _records(rows: list[Row], kinds: tuple[Kind, ...]) -> list[bool]:
 def _find_records(rows: list[Row]) -> list[bool]:
     """Which rows hold readings: those with a date or, where dates are rare, those with a year or the like."""
     dated = _records(rows, (Kind.DATE,))
+    dated = [
+        is_dated and _count_dates(row.cells) < MANY_DATES for is_dated, row in zip(dated, rows, strict=True)
+    ]
     counted = _records(rows, (Kind.NUMBER, Kind.MONTH_NAME))
     # A date may stand on each day's first row only.
     timed = _records(rows, (Kind.CLOCK,))
@@ -192,7 +203,8 @@ def _heading_rows(above: list[Row], sample: list[list[str]], separator: str) -> 
         if _is_comment(row) and (found or sum(map(bool, cells)) != filled):
             continue
         is_title = bool(cells) and not any(cells[1:])
-        if not is_title and not all(re.fullmatch(r"[-=:_+]*", cell) for cell in cells):
+        is_detail = 0 < _count_dates(cells) < MANY_DATES
+        if not is_title and not is_detail and not all(re.fullmatch(r"[-=:_+]*", cell) for cell in cells):
             found.append(cells)
 
     def merit(cells: list[str]) -> tuple[bool, bool, int]:
@@ -260,7 +272,8 @@ def outline_of(data: bytes) -> Outline:
     sample = [[cells[i] if i < len(cells) else "" for cells in body] for i in range(width)]
     first -= first > 1 and _is_mistyped(rows[first - 1].cells, rows[first - 2].cells, len(body[0]))
     heading_rows = _heading_rows(rows[:first], sample, separator)
-    headed = max((i + 1 for cells in heading_rows[:1] for i, cell in enumerate(cells) if cell), default=0)
+    alike = [cells for cells in heading_rows if len(cells) == len(heading_rows[0])]
+    headed = max((index + 1 for cells in alike for index, cell in enumerate(cells) if cell), default=0)
     sample += [[""] * len(body)] * (headed - width)
     headings = [
         [cells[i] for cells in heading_rows if i < len(cells) and cells[i]] for i in range(len(sample))

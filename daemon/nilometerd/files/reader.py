@@ -102,7 +102,7 @@ def _read_long(outline: Outline, grid: Grid, layout: Layout) -> _Cells:
     roles = find_roles(outline, named or free, named=bool(named))
     free = [index for index in free if index not in roles.values()]
     beyond = [outline.headed] if outline.separator == "," and outline.headed else []
-    grid.load([*roles.values(), *(value or free), *covariates, *beyond])
+    grid.load([*roles.values(), *(value or free[:3]), *covariates, *beyond])
 
     moments = read_moments(grid, roles, layout.date_order)
     _apply_heading_zone(moments, [cell for index in roles.values() for cell in outline.headings[index]])
@@ -132,13 +132,15 @@ def _read_wide(outline: Outline, grid: Grid, spread: Spread, layout: Layout) -> 
     columns = list(spread.columns)
     grid.load([*spread.roles.values(), *columns])
     moments = spread_moments(grid, spread, layout.date_order)
-    timed = moments.found.reshape(-1, len(columns)).any(axis=1)
+    timed = np.count_nonzero(moments.found.reshape(-1, len(columns)), axis=1) > 0
     chosen = _chosen_rows(outline, grid, layout, timed)
     moments.found &= chosen.repeat(len(columns))
     require_aligned(outline, grid, columns, timed)
     numbers = _numbers(outline, grid, columns, layout)
     values = np.column_stack(numbers)
-    notes = untimed_notes([grid[i] for i in spread.roles.values()], timed, ~np.isnan(values).all(axis=1))
+    notes = untimed_notes(
+        [grid[i] for i in spread.roles.values()], timed, np.isfinite(values).sum(axis=1) > 0
+    )
     notes += [
         note for i, part in zip(columns, numbers, strict=True) for note in text_notes(grid[i], part, chosen)
     ]

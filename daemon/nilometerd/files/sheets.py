@@ -12,6 +12,9 @@ from nilometer.errors import DataError
 LARGEST_FILE_BYTES = 1_000_000_000
 """Ten years of one-minute readings take about 140 MB. A workbook counts at its unpacked size."""
 
+MOST_LINES = 30_000_000
+"""57 years of one-minute readings."""
+
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _ENCODINGS += ["cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949"]
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -43,6 +46,8 @@ def _plain(text: str) -> bytes:
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     data = data if data.endswith(b"\n") else data + b"\n"
+    if len(data) > MOST_LINES and (lines := data.count(b"\n")) > MOST_LINES:
+        raise DataError(f"it has {lines:,} lines, and the limit is {MOST_LINES:,}. Export hourly values.")
     if _WRAPPED.match(data):
         data = re.sub(rb'(?m)^"(.*)"$', rb"\1", data).replace(b'""', b'"')
     return data

@@ -20,6 +20,7 @@ _ZONE = re.compile(
     rb"(?P<name> ?\(?(?:[A-Z]{1,3}[TZ]\b|\[[\w/]+\])\)?)?"
 )
 _TOKEN = re.compile(rb"0+|[A-Za-z\x80-\xff]+|[^-\s/.,_:\"'=]")
+_SPAN = re.compile(rb"([ \"]*(0[^\"]{4,}?)) ?(?:-|to|bis) ?\2[ \"]*")
 _COMPACT = {6: (4, 2), 8: (4, 2, 2), 10: (4, 2, 2, 2), 12: (4, 2, 2, 2, 2), 14: (4, 2, 2, 2, 2, 2)}
 
 
@@ -86,7 +87,12 @@ def _order(lengths: list[int], named_month: bool) -> str | None:
 
 @lru_cache(maxsize=4096)
 def stamp_of(shape: bytes) -> Stamp | None:
-    """How to read a shape as a date, a month, a month's name or a time of day; None if it is none."""
+    """How to read a shape as a date, a month, a month's name or a time of day; None if it is none.
+
+    A span from one to another counts as its beginning.
+    """
+    if span := _SPAN.fullmatch(shape):
+        return stamp_of(span[1])
     clock, rest = _take_clock(shape)
     fields: list[Field] = []
     months: list[int] = []

@@ -135,6 +135,13 @@ def _unheaded_parts(outline: Outline, columns: list[int], roles: Roles, named: b
     for part in ("month", "day", "hour", "minute"):
         keys = list(zip(*(outline.sample[index] for index in roles.values()), strict=True))
         later = [index for index in columns if index > max(roles.values())]
+        if (
+            part == "day"
+            and "month" in roles
+            and roles["month"] - 1 in set(columns) - set(roles.values())
+            and roles["month"] < roles["year"]
+        ):
+            later = [roles["month"] - 1]
         if part not in roles and "day of year" not in roles:
             if not (later and _fits(outline, later[0], part) and (named or 2 * len(set(keys)) <= len(keys))):
                 return
@@ -233,6 +240,17 @@ def read_parts(grid: Grid, roles: Roles) -> tuple[dict[str, IntArray], BoolArray
     return parts, found
 
 
+def _require_calendar_years(column: Column, years: IntArray, months: IntArray, found: BoolArray) -> None:
+    """Refuse a water or fiscal year: countries differ on whether it is named for its beginning or its end."""
+    rows = np.flatnonzero(found)
+    unturned = (np.diff(months[rows]) == -11) & (np.diff(years[rows]) == 0)
+    if unturned.any() and months[rows[0]] > 1:
+        raise DataError(
+            f"{column.cite(int(rows[1:][unturned.argmax()]))} for January as for the December before it, like a "
+            "water or fiscal year. Give each month its calendar year."
+        )
+
+
 def read_moments(grid: Grid, roles: Roles, order: DateOrder | None) -> Moments:
     parts, found = read_parts(grid, roles) if roles else ({}, np.zeros(0, np.bool_))
     if "date" in roles or "number" in roles:
@@ -248,6 +266,8 @@ def read_moments(grid: Grid, roles: Roles, order: DateOrder | None) -> Moments:
     elif "year" in parts and ("month" in parts or "day of year" in parts):
         month = 1 if "day" not in parts and "day of year" in parts else parts.get("month", 1)
         moments = Moments.of(found, day_numbers(parts["year"], month, 1)[0], monthly=True)
+        if "month" in parts and "day of year" not in parts:
+            _require_calendar_years(grid[roles["year"]], parts["year"], parts["month"], found)
     else:
         found_only = f"it has {' and '.join(roles)} but no full dates" if roles else "no column holds dates"
         raise NoTableError(f"{found_only}. Name the columns that spell the day or month with --time.")

@@ -1,4 +1,4 @@
-"""Tables whose headings carry a part of the time: a column for each month, day, year or hour."""
+"""Tables whose headings carry a part of the time: a column for each date, month, day, year or hour."""
 
 import re
 from dataclasses import dataclass
@@ -8,9 +8,10 @@ import numpy as np
 from nilometer.arrays import BoolArray, IntArray
 from nilometer.errors import DataError
 from nilometerd.files.cells import Column
-from nilometerd.files.dates import FIRST_YEAR, LAST_YEAR, Moments, add_clock, day_numbers
+from nilometerd.files.dates import FIRST_YEAR, LAST_YEAR, Moments, add_clock, day_numbers, read_stamps
 from nilometerd.files.grid import Grid
-from nilometerd.files.outline import Kind, Outline, kind_of
+from nilometerd.files.numbers import rough_numbers
+from nilometerd.files.outline import MANY_DATES, Kind, Outline, kind_of
 from nilometerd.files.table import DateOrder
 from nilometerd.files.times import Roles, find_roles, read_moments, read_parts
 from nilometerd.files.words import month_of
@@ -18,7 +19,7 @@ from nilometerd.files.words import month_of
 
 @dataclass(frozen=True, slots=True)
 class Spread:
-    """The columns that each stand for one month, day, year or second of the day, and the others' roles."""
+    """The columns that each stand for one date, month, day, year or second of the day, and the others' roles."""
 
     part: str
     columns: dict[int, int]
@@ -70,6 +71,9 @@ def _candidates(outline: Outline) -> list[tuple[str, dict[int, int]]]:
 
 def find_spread(outline: Outline) -> Spread | None:
     """The spread of a table whose other columns give just the rest of the time."""
+    dates = [index for index, name in enumerate(outline.names) if kind_of(name) == Kind.DATE]
+    if len(dates) >= MANY_DATES:
+        return Spread("date", dict.fromkeys(dates, 0), {})
     for part, columns in _candidates(outline):
         others = [index for index in range(len(outline.sample)) if index not in columns]
         roles = find_roles(outline, others, named=False)
@@ -102,8 +106,20 @@ def _first_years(column: Column) -> tuple[dict[str, IntArray], BoolArray]:
     return {"year": years}, years > 0
 
 
+def _sideways(columns: list[Column], order: DateOrder | None) -> Moments:
+    """Each column is headed by its date, and each row that has a number is a series."""
+    heads = read_stamps(Column.of((column.name for column in columns), "the headings"), order)
+    filled = np.isfinite([rough_numbers(column) for column in columns]).any(axis=0)
+    rows = columns[0].size
+    offsets_s = None if heads.offsets_s is None else np.tile(heads.offsets_s, rows)
+    found = np.outer(filled, heads.found).ravel()
+    return Moments(found, np.tile(heads.days, rows), np.tile(heads.seconds, rows), offsets_s, heads.monthly)
+
+
 def spread_moments(grid: Grid, spread: Spread, order: DateOrder | None) -> Moments:
     """The moment of every cell of the spread, row by row."""
+    if spread.part == "date":
+        return _sideways([grid[index] for index in spread.columns], order)
     across = np.array(list(spread.columns.values()))
     if spread.part in ("day", "second"):
         rows = read_moments(grid, spread.roles, order)

@@ -52,7 +52,7 @@ def judge(values: FloatArray, causes: NDArray[np.uint8], season: int, *, signed:
     lowest = kept.min()
     if lowest < 0 and not signed:
         negative = kept < 0
-        signed = np.count_nonzero(negative) > max(HABIT * len(kept), 2) or _lasts(negative, SETTLED)
+        signed = int(np.count_nonzero(negative)) > max(HABIT * len(kept), 2) or _lasts(negative, SETTLED)
         if not signed:
             causes[at[negative]] = Cause.NEGATIVE
             at, kept = at[~negative], kept[~negative]

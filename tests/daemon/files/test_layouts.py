@@ -64,6 +64,12 @@ SAVED = {
     "a column called value": "date,temp,Value \n" + body("{d},{i}.5,{v}"),
     "parts beside the date": "date,year,month,weekday,flow\n" + body("{d},{d:%Y},{d:%m},{d:%w},{v}"),
     "last change first": "last_modified,date,flow\n" + body("2024-03-01 10:{i:02},{d},{v}"),
+    "periods": "period,flow\n" + body("{d} - {d},{v}"),
+    "dates with blanks": body("{d:%d %b %Y} {v}"),
+    "no headings under details": "station,id,39001\ndata,first,2024-01-10\n" + body(),
+    "constants and unused columns": "Stelle;Datum;Soll;flow\n" + body("2135;{d};-999.000;{v}"),
+    "headings on two rows": "date,flow,\n,mean,quality\n" + body("{d},{v},140"),
+    "sideways": f"date,{','.join(map(str, DAYS))}\nflow,{','.join(map(str, FLOWS))}\n",
     "start and end": "end,start,flow\n" + body("2024-02-{i:02},{d},{v}").replace("02-00", "01-31"),
 }
 
@@ -72,7 +78,7 @@ SAVED = {
 def test_ways_of_saving_one_series(tmp_path, text):
     table = table_of(tmp_path, text)
     assert pairs(table) == EXPECTED
-    assert table.column.lower().split()[0] in ("flow", "value", "2")
+    assert table.column.lower().split()[0] in ("flow", "value", "2", "4", "2024-01-10")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"])
@@ -118,6 +124,10 @@ def test_the_repeated_hour_keeps_its_order_when_newest_is_first(tmp_path):
         ("date,value,temp\n" + body("{d},,{v}"), {}, "'value' holds no readings"),
         ("a,b\n" + body("{i},{v}"), {}, "no column holds dates.*--time"),
         ("year,flow\n2020,1.5\n2021,2.5\n2022,3.5", {}, "has year but no full dates"),
+        ("time,flow\n2020.000,1.5\n2020.083,2.5\n2020.167,3.5", {}, "no column holds dates"),
+        ("year,month,flow\n2020,Nov,1\n2020,Dec,2\n2020,Jan,3", {}, "line 4 .* water or fiscal year"),
+        ("date,index,temp\n" + body("{d},{i}0{i},{v}"), {}, "several columns hold numbers"),
+        ("date,Station 1,Station 2\n" + body("{d},{v},0"), {}, "several columns hold numbers"),
         ("date,flow\n" + body(), {"value": "flw"}, "no column 'flw'. Give --value one of 'date', 'flow'"),
         ("date,q,q\n" + body("{d},{v},{i}"), {"value": "q"}, "columns 2 and 3"),
         ("date,value\n" + body().replace(".", ","), {}, "line 2 has more cells than there are headings"),
@@ -174,6 +184,14 @@ def test_hours_across(tmp_path):
     heading = ["Date", *(f"{hour:02}:00" for hour in range(24))]
     table = table_of(tmp_path, grid(heading, [["2024-01-31", *range(24)], ["2024-02-01", *range(24, 48)]]))
     assert pairs(table) == [(str(np.datetime64("2024-01-31T00:00") + 60 * i), i) for i in range(48)]
+
+
+def test_meters_down_and_dates_across(tmp_path):
+    text = grid(["meter", *(f"{name} 2023" for name in MONTHS)], [["A", *range(12)], ["B", *range(12, 24)]])
+    with pytest.raises(DataError, match="--where meter=A"):
+        table_of(tmp_path, text)
+    table = table_of(tmp_path, text, where=(("meter", "B"),))
+    assert pairs(table) == [(f"2023-{month:02}", month + 11) for month in range(1, 13)]
 
 
 def test_twelve_numbered_zones_are_not_months(tmp_path):

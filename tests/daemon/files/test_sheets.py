@@ -83,6 +83,11 @@ def test_a_file_past_the_limit_is_refused_unread(tmp_path):
         read_table(path, Layout())
 
 
+def test_too_many_lines_are_refused(tmp_path):
+    with pytest.raises(DataError, match="lines, and the limit is 30,000,000"):
+        table_of(tmp_path, b"\n" * (sheets.MOST_LINES + 1))
+
+
 def test_a_workbook_counts_at_its_unpacked_size(tmp_path, monkeypatch):
     monkeypatch.setattr(sheets, "LARGEST_FILE_BYTES", 100_000)
     with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:

@@ -25,9 +25,10 @@ def changed(values, at, factor):
 
 
 def river(n, seed=0, storm=30.0):
-    """Storms that drain away quickly, over a slow base flow."""
+    """Storms that drain away quickly, over a slow base flow. Until the first, nothing shows it to be a river."""
     rng = np.random.default_rng(seed)
     rain = rng.exponential(storm, n) * (rng.random(n) < 0.04)
+    rain[30] = 3 * storm
     return 0.5 + lfilter([1], [1, -0.4], rain) + lfilter([0.02], [1, -0.95], rain)
 
 

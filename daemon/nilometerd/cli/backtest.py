@@ -1,0 +1,81 @@
+"""`nilometer backtest`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from nilometer.engine.backtest import Backtest
+from nilometer.engine.replay import replay
+from nilometer.engine.step import COLUMNS
+from nilometer.errors import DataError, TooFewReadingsError
+from nilometer.periods import date_of
+from nilometer.words import counted
+from nilometerd.cli import text
+from nilometerd.cli.progress import progress_bar
+from nilometerd.cli.target import Target, target_options
+from nilometerd.reports import backtest_words as words
+from nilometerd.specs import spec_for, with_holidays
+
+USUAL_LAST = {"day": 365, "month": 120}
+_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
+
+
+@click.command("backtest")
+@target_options
+@click.option(
+    "--last",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Periods to replay. Default: 365 days or 120 months, and at most half of the series.",
+)
+@click.option("--out", type=_FILE, help="Write every forecast to this CSV file.")
+@click.option("--report", type=_FILE, help="Write an HTML page with charts.")
+def command(target: Target, last: int | None, out: Path | None, report: Path | None) -> None:
+    """Replay the last periods as the daemon would have lived them, and score each lead.
+
+    The horizon is 1 unless --horizon says otherwise. Covariates as observed stand in for their forecasts.
+    """
+    for path in filter(None, (out, report)):
+        _require_safe(path, target)
+    spec = replace(spec_for(target.series), horizon=target.horizon or 1)
+    history = with_holidays(target.window, target.config, target.series, target.window.end)
+    last = last or max(min(USUAL_LAST[spec.period], len(history.values) // 2), 1)
+    with progress_bar("Replaying") as progress:
+        backtest = Backtest.of(spec, history, replay(spec, history, last, progress, target.delays))
+    if not len(backtest.origins):
+        raise TooFewReadingsError(
+            f"{target.name}: none of the last {counted(last, spec.period)} had recent sound readings to forecast "
+            "from. `nilometer read` shows the readings as they were understood."
+        )
+
+    summary = words.summary(backtest, last, target.unit)
+    text.say(f"{target.name}: {summary}", aside=True)
+    text.say_table(words.HEADS, map(words.cells, backtest.scores()), right=words.HEADS)
+    if out:
+        out.write_text(_csv(backtest), "utf-8")
+        text.say(f"Wrote {out}", aside=True)
+    if report:
+        from nilometerd.reports.backtest import backtest_page  # Matplotlib is slow to load.
+
+        report.write_text(backtest_page(backtest, target.name, summary, target.unit), "utf-8")
+        text.say(f"Wrote {report}", aside=True)
+
+
+def _require_safe(path: Path, target: Target) -> None:
+    """Refuse before the replay, not after it."""
+    if not path.parent.is_dir():
+        raise DataError(f"Cannot write {path}: there is no folder {path.parent}. Create it, or name another.")
+    sources = [origin.file for origin in target.series.all_origins() if origin.file]
+    if path.exists() and any(path.samefile(source) for source in sources):
+        raise DataError(f"{path} holds the readings and would be overwritten. Name another file.")
+
+
+def _csv(backtest: Backtest) -> str:
+    lines = [",".join(["date", "lead", *COLUMNS])]
+    for origin, leads in zip(backtest.origins.tolist(), backtest.numbers.tolist(), strict=True):
+        for lead, numbers in enumerate(leads):
+            lines.append(
+                f"{date_of(origin + lead, backtest.period)},{lead + 1},{','.join(map(repr, numbers))}"
+            )
+    return "\n".join(lines) + "\n"

@@ -1,6 +1,6 @@
 """What screening flags in real series, and what faults cost a backtest.
 
-    python benchmarks/faults.py DATA [--only flags|real|injected]
+    python benchmarks/faults.py DATA [--only flags|clean|real|injected]
 
 DATA has a folder for each group of series (daily ones are named `*_daily`, monthly ones `*_monthly`), with a
 `date,value` file for each. A folder `faulty` holds daily series with real faults.
@@ -59,9 +59,7 @@ def inject(values: FloatArray, seed: int) -> tuple[FloatArray, BoolArray]:
 
 
 def report_flags(groups: list[Path]) -> None:
-    print(
-        "| Group | Readings | Left out on arrival | Still out a month or year later | Microseconds a call |"
-    )
+    print("| Group | Readings | Left out on arrival | Out 30 days or 12 months later | Microseconds a call |")
     print("|---|---|---|---|---|")
     for group in groups:
         readings, at_once, later, calls, spent_s = 0, [], [], 0, 0.0
@@ -82,6 +80,19 @@ def report_flags(groups: list[Path]) -> None:
             for found in (at_once, later)
         ]
         print(f"| {group.name} | {readings:,} | {listed[0]} | {listed[1]} | {spent_s / calls * 1e6:.0f} |")
+
+
+def report_clean(groups: list[Path]) -> None:
+    print("\n| Group | MAE with screening over MAE without | Worst series |")
+    print("|---|---|---|")
+    for group in groups:
+        ratios = []
+        for window in map(load, sorted(group.glob("*.csv"))):
+            last = LAST_DAYS if window.period == "day" else min(120, len(window.values) // 4)
+            runs = (forecasts(window, last, screening=screening) for screening in (True, False))
+            ours, bare = (np.nanmean(np.abs(run - window.values[-last:])) for run in runs)
+            ratios.append(ours / bare)
+        print(f"| {group.name} | {np.exp(np.log(ratios).mean()):.4f} | {max(ratios):.4f} |", flush=True)
 
 
 def report_real(paths: list[Path]) -> None:
@@ -142,11 +153,13 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("data", type=Path)
-    parser.add_argument("--only", choices=["flags", "real", "injected"])
+    parser.add_argument("--only", choices=["flags", "clean", "real", "injected"])
     parser.add_argument("--seeds", type=int, default=2, help="sets of faults for each series")
     arguments = parser.parse_args()
     if arguments.only in (None, "flags"):
         report_flags(sorted(folder for folder in arguments.data.iterdir() if folder.is_dir()))
+    if arguments.only in (None, "clean"):
+        report_clean(sorted(arguments.data.glob("*_daily")) + sorted(arguments.data.glob("*_monthly")))
     if arguments.only in (None, "real"):
         report_real(sorted(arguments.data.glob("faulty/*.csv")))
     if arguments.only in (None, "injected"):

@@ -15,6 +15,7 @@ from nilometer.words import counted
 from nilometerd.cli.file_options import layout_options
 from nilometerd.cli.options import config_option
 from nilometerd.cli.progress import progress_bar
+from nilometerd.cli.target import series_and_group
 from nilometerd.config import load
 from nilometerd.config.sources import Origin
 from nilometerd.files import Table, read_table
@@ -23,7 +24,6 @@ from nilometerd.importing.plan import Plan, plan_import
 from nilometerd.influx import Influx
 from nilometerd.sources import influxql, open_source
 from nilometerd.sources.file_feed import FileFeed, layout_of
-from nilometerd.sources.ids import split_id
 from nilometerd.sources.stamps import pace_of
 
 
@@ -61,13 +61,9 @@ def command(
         raise ConfigError(f"{config_path} has no influxdb section. Add one to import into.")
     if not math.isfinite(scale) or scale == 0:
         raise ConfigError(f"--scale is {scale}. Give a number other than 0.")
-    plain = any(series.name == series_id for series in config.series)
-    name, group = (series_id, ()) if plain else split_id(series_id)
-    series = config.series_named(name)
-    if len(series.group_by) == 1 and group:
-        group = ("/".join(group),)
-    elif group and not series.group_by:
-        raise ConfigError(f"{name} has no `group_by`. Import into it as plain {name}.")
+    series, group = series_and_group(config, series_id)
+    if group and not series.group_by:
+        raise ConfigError(f"{series.name} has no `group_by`. Import into it as plain {series.name}.")
     keys = {key: value for key, value in layout.items() if value is not None}
     table = read_table(file, layout_of(Origin.model_validate(keys)))
     for note in table.notes:

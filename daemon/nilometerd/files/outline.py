@@ -202,9 +202,10 @@ def _heading_rows(above: list[Row], sample: list[list[str]], separator: str) -> 
             cells = _realign([cell for cell in cells if cell], sample)
         if _is_comment(row) and (found or sum(map(bool, cells)) != filled):
             continue
+        if 0 < _count_dates(cells) < MANY_DATES:
+            break  # One of the export's details, which stand above any headings.
         is_title = bool(cells) and not any(cells[1:])
-        is_detail = 0 < _count_dates(cells) < MANY_DATES
-        if not is_title and not is_detail and not all(re.fullmatch(r"[-=:_+]*", cell) for cell in cells):
+        if not is_title and not all(re.fullmatch(r"[-=:_+]*", cell) for cell in cells):
             found.append(cells)
 
     def merit(cells: list[str]) -> tuple[bool, bool, int]:

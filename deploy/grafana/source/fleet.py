@@ -1,0 +1,118 @@
+"""The fleet dashboard: which series needs attention, and what tomorrow holds."""
+
+import panels as p
+from panels import Json
+
+from nilometerd.statuses import SEVERITY
+
+_COLUMNS = {
+    "status": "Status",
+    "period": "Period",
+    "forecast": "Current",
+    "next_forecast": "Next",
+    "next_lower_80": "80% from",
+    "next_upper_80": "80% to",
+    "unit": "Unit",
+    "data_age": "Data age",
+    "skill": "Skill",
+    "coverage_80": "Coverage",
+    "scored": "Scored",
+    "detail": "Detail",
+}
+
+
+def _count(title: str, description: str, least: str, tone: str) -> Json:
+    newest = (
+        f'SELECT last("severity") AS "severity" FROM "forecast_status" WHERE {p.CURRENT} GROUP BY "series_id"'
+    )
+    text = f'SELECT count("severity") FROM ({newest}) WHERE "severity" >= {SEVERITY[least]}'
+    # InfluxQL counts nothing as no row at all.
+    return p.stat(title, description, (6, 4), text, {"noValue": "0"} | p.steps("text", (1, tone)))
+
+
+def _heartbeat() -> Json:
+    return p.stat(
+        "Daemon last heard",
+        "It writes at least every 15 minutes. After 90 silent minutes, the series below disappear too.",
+        (6, 4),
+        'SELECT last("alive") FROM "forecast_daemon" WHERE time > now() - 30d',
+        {"unit": "dateTimeFromNow"},
+        fields="/^Time$/",
+    )
+
+
+def _table() -> Json:
+    # With one selector, the other columns come from the same point. Several would each find their own newest.
+    text = (
+        f'SELECT last("severity") AS "severity", {p.columns(_COLUMNS)} '
+        f'FROM "forecast_status" WHERE {p.CURRENT} GROUP BY "series_id"'
+    )
+    details = "/d/nilometer-${__data.fields.Period}?var-series=${__value.raw:percentencode}"
+    styles = {
+        "series_id": {
+            "displayName": "Series",
+            "custom.minWidth": 220,
+            "custom.filterable": True,
+            "links": [{"title": "Open this series", "url": details}],
+        },
+        "Status": p.STATUS | p.FILLED | {"custom.filterable": True},
+        **dict.fromkeys(["Current", "Next", "80% from", "80% to"], p.AMOUNT),
+        "Data age": p.AGE | p.TINTED,
+        "Skill": p.SKILL | p.TINTED,
+        "Coverage": p.COVERAGE | p.TINTED,
+        "Detail": {"custom.minWidth": 420, "custom.inspect": True},
+    }
+    description = (
+        "Current is today or this month. Next is tomorrow or next month, with its 80% range. "
+        f"Data age counts the periods without a sound reading. {p.SKILL_WORDS} {p.COVERAGE_WORDS} "
+        "Both rest on the number of periods under Scored."
+    )
+    return p.table("Series, worst first", description, (24, 16), text, styles) | {
+        "transformations": [
+            {"id": "sortBy", "options": {"sort": [{"field": "severity", "desc": True}]}},
+            {"id": "organize", "options": {"excludeByName": {"Time": True, "severity": True}}},
+        ]
+    }
+
+
+def _unusual() -> Json:
+    return p.table(
+        "Unusual readings",
+        "The newest 200 in the chosen time range, dated by the period of the reading.",
+        (14, 8),
+        'SELECT "series_id" AS "Series", "text" AS "What happened" FROM "forecast_event" '
+        "WHERE \"kind\" = 'unusual' AND $timeFilter ORDER BY time DESC LIMIT 200",
+        {"Time": {"unit": "time:YYYY-MM-DD", "custom.width": 110}, "Series": {"custom.width": 220}},
+    )
+
+
+def _work() -> Json:
+    return p.graph(
+        "The daemon's work",
+        "Series in training, series without a forecast, and output that InfluxDB refused.",
+        (10, 8),
+        [
+            'SELECT max("training") AS "In training", max("failing") AS "Without a forecast", '
+            'max("refused") AS "Refused output" FROM "forecast_daemon" '
+            "WHERE $timeFilter GROUP BY time(1h) fill(null)"
+        ],
+        {
+            "In training": p.colour("blue"),
+            "Without a forecast": p.colour("red"),
+            "Refused output": p.colour("orange"),
+        },
+    )
+
+
+def build() -> Json:
+    panels = [
+        _heartbeat(),
+        _count("Series", "Those that the daemon now serves.", "ok", "text"),
+        _count("Need attention", "Any status but ok and waiting.", "fallback", "orange"),
+        _count("Without a forecast", "The status is no data or error.", "no data", "red"),
+        _table(),
+        _unusual(),
+        _work(),
+    ]
+    links = [p.link("Built-in page", "${page:raw}/", new_tab=True)]
+    return p.dashboard("fleet", "Nilometer: fleet", ("now-35d", "now"), panels, links=links)

@@ -1,0 +1,252 @@
+"""One series in depth. Days and months each get a dashboard, as no time range suits both."""
+
+from typing import NamedTuple
+
+import panels as p
+from panels import Json
+
+from nilometer.periods import LONGEST_HORIZON, Period
+
+
+class Pace(NamedTuple):
+    period: Period
+    adjective: str
+    current: str
+    next: str
+    span: tuple[str, str]
+    longest: str
+    """How long ago the period in progress can have begun, a clock change included."""
+    reach: str
+    """Beyond the longest horizon."""
+    dates: str
+    lags: int
+
+
+DAY = Pace("day", "daily", "Today", "Tomorrow", ("now-60d", "now+14d"), "25h", "15d", "ddd D MMM", 14)
+MONTH = Pace(
+    "month", "monthly", "This month", "Next month", ("now-3y", "now+1y"), "745h", "370d", "MMM YYYY", 12
+)
+
+# Only the regex format is safe: the others leave an apostrophe bare, or double it, which InfluxQL rejects.
+CHOSEN = '"series_id" =~ /^${series:regex}$/'
+
+_FORECAST = {"forecast": "Forecast", "lower_80": "80% from", "upper_80": "80% to"}
+_BANDS = _FORECAST | {"lower_95": "95% from", "upper_95": "95% to"}
+_CHANCES = {"capacity_chance": "Above capacity", "minimum_chance": "Below minimum"}
+_PARTS = {
+    "from_recent": "Recent readings",
+    "from_weekday": "Day of the week",
+    "from_season": "Time of year",
+    "from_holiday": "Holidays",
+    "from_weather": "Weather",
+}
+_POINTS = {"custom.drawStyle": "points", "custom.showPoints": "always", "custom.pointSize": 6}
+_DASHED = p.colour("red") | {"custom.lineWidth": 1, "custom.lineStyle": {"fill": "dash", "dash": [10, 10]}}
+
+
+def _band(level: int, opacity: int) -> dict[str, Json]:
+    edge = p.colour("blue") | {
+        "custom.lineWidth": 0,
+        "custom.hideFrom": {"legend": True, "tooltip": False, "viz": False},
+    }
+    fill = {"custom.fillBelowTo": f"{level}% from", "custom.fillOpacity": opacity}
+    return {f"{level}% from": edge, f"{level}% to": edge | fill}
+
+
+_CURVES = {
+    **_band(95, 12),
+    **_band(80, 22),
+    "Forecast": p.colour("blue") | {"custom.showPoints": "auto"},
+    "Reading": p.colour("text") | _POINTS,
+}
+
+
+def _newest(measurement: str, names: dict[str, str], when: str = "$timeFilter", outer: str = "") -> str:
+    """Each period's newest point.
+
+    Periods begin at least 23 hours apart, so no 12-hour bucket holds two of them, in any time zone.
+    """
+    written = "issued_at" if measurement == "forecast" else "written_at"
+    fields = p.quoted(names) + (', "flag"' if "flag" in outer and "flag" not in names else "")
+    return (
+        f'SELECT {p.columns(names)} FROM (SELECT top("{written}", 1), {fields} FROM "{measurement}" '
+        f"WHERE {CHOSEN} AND {when} GROUP BY time(12h) fill(none)){outer}"
+    )
+
+
+def _status(names: dict[str, str]) -> str:
+    newest = (
+        f'SELECT last("severity"), {p.quoted(names)} FROM "forecast_status" WHERE {CHOSEN} AND {p.CURRENT}'
+    )
+    return f"SELECT {p.columns(names)} FROM ({newest})"
+
+
+def _headlines(pace: Pace) -> list[Json]:
+    def one(field: str, title: str, description: str, style: Json, fields: str = "") -> Json:
+        return p.stat(title, description, (4, 4), _status({field: field}), style, fields)
+
+    ranged = {"next_forecast": "Forecast", "next_lower_80": "80% from", "next_upper_80": "80% to"}
+    detail = p.stat("", "", (24, 2), _status({"detail": "detail"}), {"noValue": " "}, "/^detail$/")
+    detail["options"] |= {"text": {"valueSize": 16}, "justifyMode": "auto"}
+    return [
+        one("status", "Status", "The worst of all that applies.", p.STATUS, "/^status$/"),
+        one(
+            "forecast", f"{pace.current} $unit", f"The forecast for the {pace.period} in progress.", p.AMOUNT
+        ),
+        p.stat(f"{pace.next} $unit", "The forecast and its 80% range.", (8, 4), _status(ranged), p.AMOUNT),
+        one("skill", "Skill", p.SKILL_WORDS, p.SKILL),
+        one("coverage_80", "Coverage", p.COVERAGE_WORDS, p.COVERAGE),
+        detail,
+    ]
+
+
+def _outlook(pace: Pace) -> list[Json]:
+    ahead = f"time > now() - {pace.longest} AND time < now() + {pace.reach}"
+    dated = {"Time": {"displayName": pace.period.capitalize(), "unit": f"time:{pace.dates}"}}
+    chances = dict.fromkeys(_CHANCES.values(), p.CHANCE | p.TINTED)
+    parts = {field: title for field, title in _PARTS.items() if pace is DAY or field != "from_weekday"}
+    whole = {"total": "Sum of the periods", "total_lower_80": "80% from", "total_upper_80": "80% to"}
+    whole |= {f"{field}_ever": title for field, title in _CHANCES.items()}
+    horizon = p.stat(
+        "The whole horizon",
+        "The sum has its own range. For a mean flow or a level, divide it by the number of periods. "
+        "The chances are of crossing the limit at least once.",
+        (24, 4),
+        f'SELECT {p.columns(whole)} FROM (SELECT top("issued_at", 1), {p.quoted(whole)} FROM "forecast" '
+        f"WHERE {CHOSEN} AND \"lead\" = '1' AND time > now() - {pace.longest})",
+        p.AMOUNT,
+    )
+    horizon["fieldConfig"]["overrides"] = p.overrides(dict.fromkeys(_CHANCES.values(), p.CHANCE))
+    return [
+        p.graph(
+            "Readings and outlook $unit",
+            "Each period's newest forecast, within its 80% and 95% ranges. "
+            "Screening kept the readings marked Left out from the model.",
+            (24, 12),
+            [
+                _newest("forecast", _BANDS),
+                _newest("forecast_reading", {"value": "Reading"}),
+                _newest("forecast_reading", {"raw": "Left out"}, outer=" WHERE \"flag\" != ''"),
+                _newest("forecast", {"capacity": "Capacity"}),
+                _newest("forecast", {"minimum": "Minimum"}),
+            ],
+            _CURVES | {"Left out": p.colour("orange") | _POINTS, "Capacity": _DASHED, "Minimum": _DASHED},
+        ),
+        p.table(
+            "Coming periods $unit",
+            "The chances appear once the series has a capacity or a minimum in the config.",
+            (12, 9),
+            _newest("forecast", _FORECAST | _CHANCES, ahead),
+            dated | dict.fromkeys(_FORECAST.values(), p.AMOUNT) | chances,
+        ),
+        p.table(
+            "Why this forecast $unit",
+            "The parts add up to the forecast.",
+            (12, 9),
+            _newest("forecast", parts, ahead),
+            dated | dict.fromkeys(parts.values(), p.AMOUNT),
+        ),
+        horizon,
+    ]
+
+
+def _record(pace: Pace) -> list[Json]:
+    lags = {f"lag_{lag:02}": str(lag) for lag in range(1, pace.lags + 1)}
+    bars = {"custom.drawStyle": "bars", "custom.fillOpacity": 70, "custom.lineWidth": 0}
+    return [
+        p.graph(
+            "As issued, at lead $lead",
+            f"What was said earlier. Lead 1 is issued as its {pace.period} begins, lead 2 a {pace.period} before.",
+            (12, 9),
+            [
+                _newest("forecast", _BANDS, "\"lead\" = '${lead:raw}' AND $timeFilter"),
+                _newest("forecast_reading", {"value": "Reading"}),
+            ],
+            _CURVES,
+        ),
+        p.graph(
+            "Errors $unit",
+            "The forecast of record minus the reading. Above zero, it ran high.",
+            (12, 9),
+            [_newest("forecast_reading", {"error": "Forecast", "naive_error": "Repeating the last reading"})],
+            {"Forecast": p.colour("blue") | bars, "Repeating the last reading": p.colour("gray") | _POINTS},
+        ),
+        p.panel(
+            "bargauge",
+            f"Which earlier readings matter, by {pace.period}s back",
+            "Each lag's share of a small model's sensitivity, found at the last retune.",
+            (12, 8),
+            [
+                p.query(
+                    f'SELECT {p.columns(lags)} FROM "forecast_importance" '
+                    f"WHERE {CHOSEN} AND time > now() - 800d ORDER BY time DESC LIMIT 1",
+                    "table",
+                )
+            ],
+            p.SHARE | p.colour("blue") | {"min": 0},
+            {"reduceOptions": {"calcs": ["last"]}, "orientation": "vertical", "displayMode": "basic"},
+        ),
+        p.table(
+            "Events",
+            "Unusual readings and changes of model in the chosen time range, newest first.",
+            (12, 8),
+            f'SELECT "text" AS "What happened" FROM "forecast_event" WHERE {CHOSEN} AND $timeFilter '
+            "ORDER BY time DESC",
+            {
+                "Time": {"unit": "time:YYYY-MM-DD", "custom.width": 110},
+                "What happened": {"custom.inspect": True},
+            },
+        ),
+    ]
+
+
+def _variables(pace: Pace) -> list[Json]:
+    newest = 'SELECT last("period") AS "period" FROM "forecast_status" WHERE time > now() - 30d GROUP BY "series_id"'
+    listed = f'SELECT "series_id", "period" FROM ({newest}) WHERE "period" = \'{pace.period}\''
+    unit = f'SELECT last("unit") FROM "forecast_status" WHERE {CHOSEN} AND time > now() - 30d'
+    asked = {"type": "query", "datasource": p.SOURCE, "refresh": 1}
+    leads = [str(lead) for lead in range(1, LONGEST_HORIZON[pace.period] + 1)]
+    return [
+        asked
+        | {"name": "series", "label": "Series", "sort": 5}
+        | {"query": f'SELECT distinct("series_id") FROM ({listed})'},
+        asked | {"name": "unit", "hide": 2, "query": unit},
+        {
+            "type": "custom",
+            "name": "lead",
+            "label": "Lead",
+            "query": ",".join(leads),
+            "current": {"text": "1", "value": "1"},
+            "options": [{"text": lead, "value": lead, "selected": lead == "1"} for lead in leads],
+        },
+    ]
+
+
+def _annotation(name: str, tone: str, kind: str) -> Json:
+    text = f'SELECT "kind", "text" FROM "forecast_event" WHERE {CHOSEN} AND "kind" {kind} AND $timeFilter'
+    target = {"refId": "Anno", "rawQuery": True, "query": text, "fromAnnotations": True}
+    return {
+        "name": name,
+        "datasource": p.SOURCE,
+        "enable": True,
+        "iconColor": tone,
+        "target": target | {"titleColumn": "kind", "textColumn": "text"},
+    }
+
+
+def build(pace: Pace) -> Json:
+    return p.dashboard(
+        pace.period,
+        f"Nilometer: {pace.adjective} series",
+        pace.span,
+        [*_headlines(pace), *_outlook(pace), *_record(pace)],
+        links=[
+            p.link("Fleet", "/d/nilometer-fleet"),
+            p.link("Retrain or roll back", "${page:raw}/#/series?id=${series:percentencode}", new_tab=True),
+        ],
+        variables=_variables(pace),
+        annotations=[
+            _annotation("Unusual readings", "red", "= 'unusual'"),
+            _annotation("Model changes", "purple", "!= 'unusual'"),
+        ],
+    )

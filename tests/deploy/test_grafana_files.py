@@ -1,0 +1,61 @@
+"""The Grafana files agree with their source, with each other and with the daemon."""
+
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from nilometerd.work.dispatch import HEARTBEAT_EVERY_S, STATUS_EVERY_S
+from tests.support.grafana import FOLDER, Dashboard, provisioned, rules
+
+NAMES = ("fleet", "day", "month")
+
+
+def test_the_shipped_files_are_what_their_source_writes(tmp_path):
+    subprocess.run([sys.executable, "-B", FOLDER / "source", tmp_path], check=True)
+    written = [path.relative_to(tmp_path) for path in tmp_path.rglob("*.*")]
+    assert len(written) == 4
+    for path in written:
+        assert (FOLDER / path).read_text() == (tmp_path / path).read_text(), "python deploy/grafana/source"
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_panels_have_their_own_ids_and_places(name):
+    panels = Dashboard(name).panels
+    assert len({panel["id"] for panel in panels}) == len(panels)
+    cells = [
+        (place["x"] + across, place["y"] + down)
+        for place in (panel["gridPos"] for panel in panels)
+        for across in range(place["w"])
+        for down in range(place["h"])
+    ]
+    assert len(set(cells)) == len(cells) == 24 * (1 + max(y for _, y in cells))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_variable_and_data_source_that_is_used_exists(name):
+    body = Dashboard(name).body
+    text = json.dumps(body)
+    defined = {variable["name"] for variable in body["templating"]["list"]}
+    assert set(re.findall(r"\$\{?(\w+)", text)) <= defined | {"timeFilter", "col", "__data", "__value"}
+    (source,) = provisioned("datasources")["datasources"]
+    assert set(re.findall(r'"type": "influxdb", "uid": "(\w+)"', text)) == {source["uid"]}
+    assert {rule["data"][0]["datasourceUid"] for rule in rules()} == {source["uid"]}
+
+
+def test_the_links_lead_to_dashboards_and_to_the_page_of_the_series():
+    assert [Dashboard(name).body["uid"] for name in NAMES] == [f"nilometer-{name}" for name in NAMES]
+    assert "/d/nilometer-${__data.fields.Period}?var-series=" in json.dumps(Dashboard("fleet").body)
+    retrain = Dashboard("day").body["links"][-1]["url"]
+    assert retrain.endswith("/#/series?id=${series:percentencode}")
+    routes = (FOLDER.parents[1] / "daemon/nilometerd/web/static/routes.js").read_text()
+    assert "#/series?${new URLSearchParams({ id })}" in routes
+
+
+def test_the_rules_look_further_back_than_the_daemon_ever_pauses():
+    silent, *others = (rule["data"][0]["relativeTimeRange"]["from"] for rule in rules())
+    assert silent > 2 * HEARTBEAT_EVERY_S
+    assert min(others) > STATUS_EVERY_S + HEARTBEAT_EVERY_S
+    assert len({rule["uid"] for rule in rules()}) == len(rules())

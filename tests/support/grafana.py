@@ -1,0 +1,78 @@
+"""Grafana's part in running the shipped queries: it fills in variables and time ranges, and asks InfluxDB."""
+
+import json
+import operator
+import re
+import time
+from pathlib import Path
+
+import yaml
+
+FOLDER = Path(__file__).parents[2] / "deploy" / "grafana"
+
+_DAYS = {"d": 1, "y": 365}
+_FORMATS = {"regex": lambda text: re.sub(r"[\\^$*+?.()|[\]{}/]", r"\\\g<0>", text), "raw": str}
+_TESTS = {"gt": operator.gt, "lt": operator.lt}
+
+
+def provisioned(kind):
+    return yaml.safe_load((FOLDER / "provisioning" / kind / "nilometer.yaml").read_text())
+
+
+def rules():
+    (group,) = provisioned("alerting")["groups"]
+    return group["rules"]
+
+
+def _between(first_s, last_s):
+    return f"time >= {first_s * 1000:.0f}ms and time <= {last_s * 1000:.0f}ms"
+
+
+def _instant_s(text):
+    count, unit = re.fullmatch(r"now(?:([+-]\d+)([dy]))?", text).groups()
+    return time.time() + (int(count) * _DAYS[unit] * 86_400 if unit else 0)
+
+
+class Dashboard:
+    def __init__(self, name, database=None, **variables):
+        self.body = json.loads((FOLDER / "dashboards" / f"{name}.json").read_text())
+        self.panels, self.database, self.variables = self.body["panels"], database, {"lead": "1", **variables}
+
+    def run(self, query):
+        query = re.sub(
+            r"\$\{(\w+):(\w+)\}", lambda found: _FORMATS[found[2]](self.variables[found[1]]), query
+        )
+        span = _between(*(_instant_s(self.body["time"][end]) for end in ("from", "to")))
+        return self.database.query(query.replace("$timeFilter", span))
+
+    def rows(self, title, target=0):
+        """What a query of the panel returns. The title is given without its variables."""
+        (panel,) = (one for one in self.panels if re.sub(r" ?\$\w+", "", one["title"]) == title)
+        return self.run(panel["targets"][target]["query"])
+
+    def choices(self, name):
+        (variable,) = (one for one in self.body["templating"]["list"] if one["name"] == name)
+        rows = self.run(variable["query"])
+        assert all(len(row) == 2 for row in rows), "Grafana would offer the values of every column"
+        return [list(row.values())[1] for row in rows]
+
+    def annotations(self):
+        return {one["name"]: self.run(one["target"]["query"]) for one in self.body["annotations"]["list"]}
+
+
+def firing(database, now_s):
+    """The series for which each rule's condition is met at a time; None stands for the rule as a whole."""
+    found = {}
+    for rule in rules():
+        asked, reduce, threshold = rule["data"]
+        assert reduce["model"] == {"refId": "B", "type": "reduce", "expression": "A", "reducer": "last"}
+        span = _between(*(now_s - asked["relativeTimeRange"][end] for end in ("from", "to")))
+        rows = database.query(asked["model"]["query"].replace("$timeFilter", span))
+        test = threshold["model"]["conditions"][0]["evaluator"]
+        newest = {row.get("series_id"): list(row.values())[-1] for row in rows}
+        met = {name for name, value in newest.items() if _TESTS[test["type"]](value, *test["params"])}
+        if not rows and rule["noDataState"] == "Alerting":
+            met = {None}
+        if met:
+            found[rule["title"]] = met
+    return found

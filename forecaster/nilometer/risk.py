@@ -57,7 +57,7 @@ def _usual_range(forecast: float, lower_95: float, upper_95: float, widths: floa
 
 
 def unusual(
-    reading: float, forecast: float, lower_95: float, upper_95: float, period: Period = "day"
+    reading: float, forecast: float, lower_95: float, upper_95: float, period: Period
 ) -> Literal["high", "low"] | None:
     """Whether a reading lies far outside the interval that was issued for it."""
     lowest, highest = _usual_range(forecast, lower_95, upper_95, UNUSUAL_WIDTHS[period])

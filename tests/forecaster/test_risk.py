@@ -98,7 +98,9 @@ def test_totals_fall_within_their_intervals_as_often_as_stated(lived):
 
 def test_ordinary_days_raise_few_alarms_and_bursts_many(lived):
     def alarms(factor):
-        return [risk.unusual(factor * week[0], *outlook.numbers[0, [0, 3, 4]]) for outlook, week in lived]
+        return [
+            risk.unusual(factor * week[0], *outlook.numbers[0, [0, 3, 4]], "day") for outlook, week in lived
+        ]
 
     assert sum(map(bool, alarms(1))) <= 3
     assert alarms(1.2).count("high") > 0.95 * len(lived)

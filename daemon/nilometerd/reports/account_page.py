@@ -11,7 +11,7 @@ from nilometer.words import amount, counted
 from nilometerd.reports.account import Account, Term
 from nilometerd.reports.page import BLUE, INK, ORANGE, Block, Fact, Facts, Heading, Table, chart, render
 
-MOST_MISSES = 5
+MOST_MISSES, FEW_MISSES = 5, 3
 MOST_ROWS = 12
 """What fits on a sheet, beside the worst misses."""
 
@@ -36,11 +36,6 @@ def account_page(accounts: Sequence[Account], term: Term, lead: int) -> str:
 def _single(one: Account) -> list[Block]:
     period = one.series.calendar.period
     facts = [
-        Fact(
-            "Mean reading",
-            _quantity(one, one.mean_reading),
-            f"Mean forecast: {_quantity(one, one.mean_reading + one.bias)}",
-        ),
         Fact("Typical error", _percent(one.share(one.mae), 1), f"{_quantity(one, one.mae)}. {_skill(one)}"),
         Fact("Bias", _percent(one.share(one.bias), 1, "+"), _lean(one)),
         Fact(
@@ -53,11 +48,9 @@ def _single(one: Account) -> list[Block]:
         Facts(facts),
         chart("Readings and forecasts", _scope(one), lambda axes: _draw(axes, one)),
     ]
-    misses = [_miss(one, place) for place in one.worst(MOST_MISSES)]
-    blocks += _miss_table([period.capitalize()], misses)
-    if period == "day" and len(one.periods) > 31:
-        blocks.insert(2, _by_month(one))
-    return blocks
+    months = _by_month(one) if period == "day" and len(one.periods) > 31 else []
+    misses = [_miss(one, place) for place in one.worst(FEW_MISSES if months else MOST_MISSES)]
+    return [*blocks, *months, *_miss_table([period.capitalize()], misses)]
 
 
 def _fleet(accounts: Sequence[Account]) -> list[Block]:
@@ -67,14 +60,9 @@ def _fleet(accounts: Sequence[Account]) -> list[Block]:
     within = np.average([one.coverage(80) for one in scored], weights=[one.count for one in scored])
     facts = [
         Fact(
-            "Series scored",
-            f"{len(scored):,} of {len(accounts):,}",
-            "The others lack forecasts or readings" * (len(scored) < len(accounts)),
-        ),
-        Fact(
             "Typical error",
             _percent(float(np.median(errors)) if errors else math.nan, 1),
-            "Of the middle series",
+            f"The middle one of {len(scored):,} scored series",
         ),
         Fact(
             "Within the 80% range",
@@ -84,7 +72,7 @@ def _fleet(accounts: Sequence[Account]) -> list[Block]:
         Fact(
             "Unusual readings",
             f"{sum(one.unusual for one in accounts):,}",
-            f"Not scored, as faulty or excluded: {sum(int(one.left_out.sum()) for one in accounts):,}",
+            f"Left out as faulty or excluded: {sum(int(one.left_out.sum()) for one in accounts):,}",
         ),
     ]
     rows = [
@@ -106,24 +94,30 @@ def _fleet(accounts: Sequence[Account]) -> list[Block]:
         Heading(
             "Series, least accurate first"
             if len(rows) == len(ranked)
-            else f"The {len(rows)} least accurate series"
+            else f"The {len(rows)} least accurate of {len(ranked):,} series"
         ),
         Table(["Series", "Scored", "Mean reading", "Error", "Bias", "Skill", "Within 80%"], rows),
-        *_miss_table(["Series", "Date"], [[_name(one), *_miss(one, place)] for one, place in misses[:3]]),
+        *_miss_table(
+            ["Series", "Date"], [[_name(one), *_miss(one, place)] for one, place in misses[:FEW_MISSES]]
+        ),
         _LEGEND,
     ]
 
 
-def _by_month(one: Account) -> Table:
+def _by_month(one: Account) -> list[Table]:
+    """Half a year to a table, as no more fits across a sheet."""
     months = np.array([date_of(index, "day").month for index in one.periods])
     parts = {
         f"{date_of(month - 1, 'month'):%b}": one.only(months == month) for month in np.unique(months).tolist()
     }
-    rows = [
-        ["Error", *(_percent(part.share(part.mae), 1) for part in parts.values())],
-        ["Bias", *(_percent(part.share(part.bias), 1, "+") for part in parts.values())],
+    columns = [
+        (name, _percent(part.share(part.mae), 1), _percent(part.share(part.bias), 1, "+"))
+        for name, part in parts.items()
     ]
-    return Table(["Month", *parts], rows)
+    halves = (
+        zip(("Month", "Error", "Bias"), *half, strict=True) for half in (columns[:6], columns[6:]) if half
+    )
+    return [Table(heads, rows) for heads, *rows in halves]
 
 
 def _miss_table(labels: list[str], rows: list[list[str]]) -> list[Block]:
@@ -141,7 +135,7 @@ def _miss(one: Account, place: int) -> list[str]:
     return [
         f"{day:%a} {day.day} {day:%b}" if period == "day" else f"{day:%B}",
         _quantity(one, one.readings[place]),
-        _quantity(one, one.forecast[place]),
+        amount(one.forecast[place]),
         f"{amount(abs(error))} too {'high' if error > 0 else 'low'}",
         " to ".join(amount(one.issued[bound][place]) for bound in ("lower_95", "upper_95")),
     ]
@@ -196,7 +190,11 @@ def _scope(one: Account) -> str:
     }
     missing = "".join(f"; {count} {reason}" for reason, count in reasons.items() if count)
     unusual = f" Flagged as unusual: {counted(one.unusual, 'reading')}." if one.unusual else ""
-    return f"Scored: {one.count} of {counted(len(one.periods), period)}{missing}.{unusual}"
+    reading, forecast = (_quantity(one, one.mean_reading + shift) for shift in (0, one.bias))
+    return (
+        f"Mean reading {reading}, mean forecast {forecast}. "
+        f"Scored: {one.count} of {counted(len(one.periods), period)}{missing}.{unusual}"
+    )
 
 
 def _skill(one: Account) -> str:
@@ -206,7 +204,7 @@ def _skill(one: Account) -> str:
 
 
 def _lean(one: Account) -> str:
-    if not one.bias:
+    if not one.bias or round(one.share(one.bias), 3) == 0:
         return "Forecasts ran neither high nor low"
     return f"Forecasts ran {_quantity(one, abs(one.bias))} {'high' if one.bias > 0 else 'low'} on average"
 

@@ -9,7 +9,7 @@ from nilometerd.config import Config
 from nilometerd.state import issues
 from nilometerd.state.database import Database
 from nilometerd.state.issues import CORE
-from nilometerd.state.series import Series
+from nilometerd.state.series import Series, as_defined
 from nilometerd.views.history import load_history, reading_at
 from nilometerd.views.values import finite, iso_date
 
@@ -33,7 +33,7 @@ class Selection(NamedTuple):
 def rows(
     db: Database, config: Config, series: Series, wanted: Selection, now_s: float
 ) -> Iterator[list[Cell]]:
-    """In order of date, lead and revision."""
+    """In order of date, lead and revision. Forecasts of an earlier definition keep their unit, and get no reading."""
     calendar, history = series.calendar, load_history(db, config, series, now_s)
     first, last = (index_of(day, calendar.period) for day in (wanted.first, wanted.last))
     found = [
@@ -44,14 +44,15 @@ def rows(
         if first <= issue.origin + ahead <= last and wanted.lead in (None, ahead + 1)
     ]
     for index, ahead, issue in sorted(found, key=lambda row: row[:2]):
-        reading = reading_at(series, history, index) if history.raw.has(index) else None
+        then = as_defined(db, series, issue.readings_key)
+        reading = reading_at(series, history, index) if then is series and history.raw.has(index) else None
         yield [
             _text(series.series_id),
             iso_date(series, index),
             ahead + 1,
             *(finite(issue.leads[name][ahead]) for name in CORE),
             reading["value"] if reading else None,
-            _text(series.unit or ""),
+            _text(then.unit or ""),
             reading["flag"] if reading else None,
             issue.revision,
             int(issue.of_record),

@@ -12,12 +12,14 @@ from click.testing import CliRunner
 
 from nilometer.periods import date_of
 from nilometerd.cli import group
-from nilometerd.reports.account import Term
-from nilometerd.reports.account_page import MOST_ROWS
+from nilometerd.reports.account import Account, Term
+from nilometerd.reports.account_page import MOST_ROWS, account_page
+from nilometerd.state.issues import CORE
 from tests.support.browser import chromium
 from tests.support.daemon import Site, daily
 
 AWKWARD = "St. John's <b>(N 2)"
+A4_WIDTH_PX = 718
 FORMULA = "=1+1;=2+2"
 READINGS = daily("2025-03-02")
 READINGS["2025-02-10"], READINGS["2025-02-14"], READINGS["2025-02-20"] = np.nan, 90_000, 640
@@ -85,8 +87,7 @@ def test_the_report_gives_the_figures_worked_out_by_hand(report, lead):
     mean = sound[errors.index].mean()
     page = report(AWKWARD, "--lead", lead)
     assert page.locator("h1").inner_text() == f"{AWKWARD}, February 2025"
-    assert page.locator(".value").all_inner_texts()[:3] == [
-        f"{mean:.1f} m³",
+    assert page.locator(".value").all_inner_texts()[:2] == [
         f"{errors.abs().mean() / mean:.1%}",
         f"{errors.mean() / mean:+z.1%}",
     ]
@@ -94,6 +95,7 @@ def test_the_report_gives_the_figures_worked_out_by_hand(report, lead):
         page.locator("figcaption")
         .inner_text()
         .startswith(
+            f"Mean reading {mean:.1f} m³, mean forecast {mean + errors.mean():.1f} m³. "
             "Scored: 26 of 28 days; 1 had no reading; 1 had a faulty or excluded reading. Flagged as unusual:"
         )
     )
@@ -116,23 +118,44 @@ def test_a_year_in_progress_counts_only_the_periods_that_have_ended(report):
     assert page.locator("thead").first.inner_text().split() == ["Month", "Jan", "Feb", "Mar"]
     # With no forecast last year, monthly series default to this one.
     page = report("river")
-    assert page.locator("figcaption").inner_text() == "Scored: 2 of 2 months."
-    assert page.locator(".detail").nth(2).inner_text() == "Forecasts ran 1.000 low on average"
+    assert page.locator("figcaption").inner_text().endswith("Scored: 2 of 2 months.")
+    assert page.locator(".detail").nth(1).inner_text() == "Forecasts ran 1.000 low on average"
 
 
 def test_a_fleet_shows_its_least_accurate_series_and_counts_all(report):
     page = report()
-    assert page.locator(".value").first.inner_text() == f"{MOST_ROWS + 2} of {MOST_ROWS + 2}"
+    assert page.locator("h2").first.inner_text().endswith(f"least accurate of {MOST_ROWS + 2} series")
     names = [row[0] for row in rows_of(page, 0)]
     assert (len(set(names)), names[0]) == (MOST_ROWS, AWKWARD)
     assert "river" not in names
 
 
-@pytest.mark.parametrize("paper", ["A4", "Letter"])
-@pytest.mark.parametrize("arguments", [(), (AWKWARD, "--year", 2025), ("river", "--month", "2025-02")])
-def test_a_report_prints_on_one_sheet(report, arguments, paper):
+def assert_one_sheet(page):
     margin = dict.fromkeys(["top", "bottom", "left", "right"], "1cm")
-    assert len(re.findall(rb"/Type /Page\b", report(*arguments).pdf(format=paper, margin=margin))) == 1
+    for paper in ("A4", "Letter"):
+        assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper, margin=margin))) == 1
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": A4_WIDTH_PX, "height": 1000})
+    assert page.locator(".table").evaluate_all("all => all.every(one => one.scrollWidth <= one.clientWidth)")
+
+
+@pytest.mark.parametrize("arguments", [(), (AWKWARD,), ("river", "--month", "2025-02")])
+def test_a_report_prints_on_one_sheet(report, arguments):
+    assert_one_sheet(report(*arguments))
+
+
+@pytest.mark.parametrize("level", [0.0, 2e9], ids=["an idle pump", "a city in litres"])
+def test_a_whole_year_prints_on_one_sheet(site, browser, level):
+    readings = daily("2024-12-31", 366, level=level).to_numpy()
+    issued = {name: 1.1 * np.roll(readings, 1) for name in CORE}
+    year = Account(
+        site.series(AWKWARD), Term(2024).periods("day"), readings, readings < 0, issued, readings, 0
+    )
+    with browser.new_page() as page:
+        page.set_content(account_page([year], Term(2024), 1))
+        assert "Dec" in page.locator("thead").nth(1).inner_text()
+        assert "nan" not in page.locator("main").inner_text()
+        assert_one_sheet(page)
 
 
 @pytest.mark.parametrize(
@@ -192,6 +215,20 @@ def test_the_export_shows_gaps_faults_and_corrections_as_they_are(site):
 def test_dates_choose_the_periods_forecast_and_not_the_time_of_issue(site):
     rows = exported(site, "riv*", "--from", "2025-03-15", "--to", "2025-03-15")
     assert [(row["date"], row["lead"]) for row in rows] == [("2025-03-01", lead) for lead in "123"]
+
+
+def test_forecasts_in_an_earlier_unit_keep_it_and_are_not_compared(tmp_path):
+    READINGS.to_csv(tmp_path / "flow.csv", index_label="date")
+    flow = {"name": "demand", "file": "flow.csv", "period": "day", "model": "naive", "unit": "m3"}
+    site = Site(tmp_path, series=[flow])
+    site.cycle("2025-02-02 03:00")
+    site.configure(series=[flow | {"output_unit": "L"}])
+    site.cycle("2025-02-03 03:00")
+    site.cycle("2025-02-04 03:00")
+    rows = exported(site, "--lead", 1)
+    assert [(row["unit"], bool(row["reading"])) for row in rows] == [("m3", False), ("L", True), ("L", False)]
+    run(site, "report", "--out", tmp_path / "report.html")
+    assert "Scored: 1 of 3 days; 2 had no forecast." in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_a_series_that_left_the_config_is_exported_by_its_id_and_stays_text(site, tmp_path):

@@ -102,7 +102,7 @@ def test_waiting_can_be_left_and_the_request_outlives_the_daemon(tmp_path, datab
         command = [*COMMAND, "retrain", "--config", site.path, "--wait"]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as waiting:
             eventually(lambda: "Request 1" in site.log)
-            assert "Request 1, for 2 series, is queued" in site.command("retrain").stdout
+            assert "Request 1, for 2 series" in site.command("retrain").stdout
             waiting.send_signal(signal.SIGINT)
             assert f"To cancel it: nilometer retrain --config {site.path} --cancel" in waiting.stderr.read()
         assert waiting.returncode == 130

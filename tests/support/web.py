@@ -38,6 +38,7 @@ def add_series(site, statuses, origin=20_000):
     calendar = Calendar("day", ZoneInfo("UTC"))
     summary = series.Summary(origin, "auto", 0, [500.0, 490.0, 510.0, 480.0, 520.0], 1, skill=0.25)
     with closing(database.connect(site.state_dir, create=True)) as db, database.transaction(db):
+        series.define(db, "key", calendar, "m3")
         for series_id, status in statuses.items():
             name, _, zone = series_id.partition("/")
             row = series.Series(series_id, name, {"zone": zone} if zone else {}, calendar, "m3", "key")

@@ -40,7 +40,8 @@ def command(config_path: Path, series: str, as_json: bool) -> None:
     say(f"{history['series_id']} has {counted(len(history['versions']), 'version')}.{held}")
     for version in history["versions"]:
         say()
-        _show(version, history["unit"], config.zone)
+        # Another definition may have had another unit.
+        _show(version, history["unit"] if version["restorable"] else None, config.zone)
 
 
 def _history(config: Config, series: str) -> Versions:

@@ -6,7 +6,7 @@ from nilometer.periods import index_of
 from nilometerd.state import issues
 from nilometerd.state.database import Database
 from nilometerd.state.issues import CORE
-from nilometerd.state.series import Series
+from nilometerd.state.series import Series, as_defined
 from nilometerd.views.lookup import RefusedError
 from nilometerd.views.shapes import Forecast, Issue, Issues, Lead
 from nilometerd.views.values import dated, finite, iso_date, numbers
@@ -30,10 +30,10 @@ def issued(db: Database, series: Series, first_day: date | None, last_day: date 
     if last - first >= MOST_PERIODS:
         raise RefusedError(f"That is more than {MOST_PERIODS:,} {period}s. Ask for a shorter span.")
     found = issues.between(db, series, first, last)
-    return Issues(series_id=series.series_id, issues=[issue(series, stored) for stored in found])
+    return Issues(series_id=series.series_id, issues=[issue(db, series, stored) for stored in found])
 
 
-def issue(series: Series, stored: issues.Issue) -> Issue:
+def issue(db: Database, series: Series, stored: issues.Issue) -> Issue:
     overall = stored.overall
     return Issue(
         date=iso_date(series, stored.origin),
@@ -43,6 +43,8 @@ def issue(series: Series, stored: issues.Issue) -> Issue:
         model=stored.model,
         data_age=stored.data_age,
         of_record=stored.of_record,
+        comparable=stored.readings_key == series.readings_key,
+        unit=as_defined(db, series, stored.readings_key).unit,
         leads=[_lead(series, stored, ahead) for ahead in range(stored.horizon)],
         total=numbers(map(overall.get, _TOTALS)) if "total" in overall else None,
         capacity=finite(overall.get("capacity")),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nilometer.engine.spec import Spec
+from nilometer.errors import ConfigError
 from nilometer.readings.units import conversion
 from nilometer.screening import Cause
 from nilometer.window import Window
@@ -34,11 +35,14 @@ def entry_for(config: Config, series: Series) -> SeriesConfig | None:
 
 
 def is_averaged(entry: SeriesConfig | None) -> bool:
+    """Whether the values are mean flows or levels, which do not add up to a volume."""
     if entry is None:
         return False
-    term = entry.terms()[0]
-    seconds = conversion(term.unit, entry.reported_unit, term.reading).seconds
-    return seconds < 0 if seconds else term.reading in ("rate", "level")
+    reading = entry.terms()[0].reading
+    try:
+        return reading == "level" or conversion(entry.reported_unit, "m3", None).seconds > 0
+    except ConfigError:  # The unit is missing or free text.
+        return reading == "rate"
 
 
 def load_history(db: Database, config: Config, series: Series, now_s: float) -> History:
@@ -59,4 +63,6 @@ def reading_at(series: Series, history: History, index: int) -> Reading:
 
 
 def of_record(db: Database, series: Series, first: int, last: int) -> list[issues.Issue]:
-    return [issue for issue in issues.between(db, series, first, last) if issue.of_record]
+    """Without those of an earlier definition, which may be of another meter or in another unit."""
+    found = issues.between(db, series, first, last)
+    return [issue for issue in found if issue.of_record and issue.readings_key == series.readings_key]

@@ -34,7 +34,7 @@ def detail(db: Database, config: Config, series: Series, about: Daemon, last: in
             {**forecasts.forecast(series, issue, 0), "reading": finite(history.reading(issue.origin))}
             for issue in of_record(db, series, first, raw.end)
         ],
-        outlook=forecasts.issue(series, newest) if newest else None,
+        outlook=forecasts.issue(db, series, newest) if newest else None,
         importance=[finite(share) or 0.0 for share in history.importance],
         events=[
             Event(
@@ -81,12 +81,3 @@ def _scores(history: History, record: list[issues.Issue], ahead: int) -> LeadSco
         coverage_80=finite(scores.coverage(reading, lower_80, upper_80)),
         coverage_95=finite(scores.coverage(reading, lower_95, upper_95)),
     )
-
-
-_entry, _history, _is_averaged, _of_record, _reading = (
-    entry_for,
-    load_history,
-    is_averaged,
-    of_record,
-    reading_at,
-)

@@ -103,7 +103,10 @@ class Lead(Forecast):
 
 
 class Issue(TypedDict):
-    """One revision of a forecast. The total and the chances are for the whole horizon."""
+    """One revision of a forecast. The total and the chances are for the whole horizon.
+
+    It is not `comparable` if the series was defined otherwise then, so that its unit or meter may differ.
+    """
 
     date: str
     revision: int
@@ -112,6 +115,8 @@ class Issue(TypedDict):
     model: str
     data_age: int
     of_record: bool
+    comparable: bool
+    unit: str | None
     leads: list[Lead]
     total: Numbers | None
     capacity: float | None

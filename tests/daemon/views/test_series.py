@@ -118,6 +118,16 @@ def test_versions_of_an_earlier_definition_cannot_be_restored(site):
     assert {(version["serving"], version["restorable"]) for version in older} == {(False, False)}
 
 
+def test_forecasts_in_an_earlier_unit_are_marked_and_not_scored(site):
+    site.configure(series=[SOURCE | {"reading": "total", "unit": "m3", "output_unit": "L"}])
+    site.cycle("2024-03-21 09:00")
+    assert [outcome["date"] for outcome in detail(site)["record"]] == ["2024-03-21"]
+    assert accuracy(site)[0]["scored"] == 0
+    with lookup.snapshot(site.state_dir) as db:
+        issued = forecasts.issued(db, lookup.one(db, "demand"), None, None)["issues"]
+    assert [(i["comparable"], i["unit"]) for i in issued] == [(False, None)] * 13 + [(True, "L")]
+
+
 def test_a_series_that_left_the_config_can_still_be_looked_at(site):
     site.configure(series=[SOURCE | {"name": "supply"}])
     site.cycle("2024-03-20 10:00")
@@ -129,6 +139,8 @@ def test_a_series_that_left_the_config_can_still_be_looked_at(site):
     ("keys", "averaged"),
     [
         ({"reading": "total"}, False),
+        ({"unit": "L/s"}, True),
+        ({"reading": "rate", "unit": "buckets"}, True),
         ({"reading": "rate", "unit": "L/s"}, True),
         ({"reading": "rate", "unit": "L/s", "output_unit": "m3"}, False),
         ({"reading": "total", "unit": "m3", "output_unit": "L/s"}, True),

@@ -1,5 +1,6 @@
 """A column of time stamps read into days and times of day."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
@@ -238,3 +239,12 @@ def read_counts(numbers: FloatArray) -> Moments | None:
     return Moments(
         found, days, rest.astype(np.int32), np.zeros(len(days), np.int32) if largest >= 1e8 else None
     )
+
+
+def read_bare_dates(column: Column) -> Moments | None:
+    """Dates in bare digits: 20240131 or 202401 if every cell can be that, else a count of days or seconds."""
+    with suppress(DataError):
+        moments = read_stamps(column, None)
+        if 2 * moments.found.sum() > sum(len(group.cells) for group in column.groups if b"0" in group.shape):
+            return moments
+    return read_counts(rough_numbers(column))

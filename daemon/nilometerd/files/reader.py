@@ -15,11 +15,14 @@ from nilometerd.files.dates import DAY_S, Moments
 from nilometerd.files.grid import Grid
 from nilometerd.files.numbers import marks_shown, read_numbers
 from nilometerd.files.outline import Kind, NoTableError, Outline, outline_of
+from nilometerd.files.roles import find_roles
 from nilometerd.files.sheets import sheets_of
 from nilometerd.files.strays import require_aligned, text_notes, untimed_notes
 from nilometerd.files.table import DecimalMark, Layout, Resolution, Table
-from nilometerd.files.times import find_roles, read_moments
+from nilometerd.files.times import read_moments
 from nilometerd.files.wide import Spread, find_spread, spread_moments
+
+_ZONE = re.compile(r"(?i)(?<![a-z])(?:UTC|GMT)(?![a-z/]) ?(?:([-+])(\d\d?)(?::?(\d\d))?)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +70,7 @@ def _read_sheet(data: bytes, layout: Layout) -> Table:
     grid = Grid(data, outline.separator, outline.first_line, outline.names)
     spread = None if layout.time else find_spread(outline)
     cells = _read_wide(outline, grid, spread, layout) if spread else _read_long(outline, grid, layout)
-    return _in_time_order(cells, grid)
+    return _in_time_order(_table(cells), cells, grid)
 
 
 def _numbers(outline: Outline, grid: Grid, indices: list[int], layout: Layout) -> list[FloatArray]:
@@ -75,9 +78,8 @@ def _numbers(outline: Outline, grid: Grid, indices: list[int], layout: Layout) -
     beside = marks_shown({shape_of(cell) for cells in numeric for cell in cells})
     # Semicolons and dotted dates are the habits of those whose 1.234 is more than a thousand.
     dotted = any(re.match(r"\d\d?\.\d\d?\.\d\d", cells[0]) for cells in outline.sample)
-    usual: DecimalMark | None = (
-        None if outline.separator == ";" or (dotted and outline.separator != ",") else "point"
-    )
+    continental = outline.separator == ";" or (dotted and outline.separator != ",")
+    usual: DecimalMark | None = None if continental else "point"
     return [read_numbers(grid[index], layout.decimal, usual, beside) for index in indices]
 
 
@@ -138,69 +140,67 @@ def _read_wide(outline: Outline, grid: Grid, spread: Spread, layout: Layout) -> 
     require_aligned(outline, grid, columns, timed)
     numbers = _numbers(outline, grid, columns, layout)
     values = np.column_stack(numbers)
-    notes = untimed_notes(
-        [grid[i] for i in spread.roles.values()], timed, np.isfinite(values).sum(axis=1) > 0
-    )
-    notes += [
-        note for i, part in zip(columns, numbers, strict=True) for note in text_notes(grid[i], part, chosen)
-    ]
+    valued = np.isfinite(values).sum(axis=1) > 0
+    notes = untimed_notes([grid[index] for index in spread.roles.values()], timed, valued)
+    for index, part in zip(columns, numbers, strict=True):
+        notes += text_notes(grid[index], part, chosen)
     others = [i for i in range(len(outline.sample)) if i not in (*columns, *spread.roles.values())]
     name = f"{outline.names[columns[0]]} to {outline.names[columns[-1]]}"
     cells = _Cells(moments, values.ravel(), [], name, len(columns), others, notes[:3])
     # The form's empty cells before the first reading and after the last are not gaps in the record.
-    if (filled := moments.found & ~np.isnan(cells.values)).any():
-        moments.found &= (moments.days >= moments.days[filled].min()) & (
-            moments.days <= moments.days[filled].max()
-        )
+    if len(filled := moments.days[moments.found & ~np.isnan(cells.values)]):
+        moments.found &= (moments.days >= filled.min()) & (moments.days <= filled.max())
     return cells
 
 
 def _apply_heading_zone(moments: Moments, headings: list[str]) -> None:
     """Take the offset from a heading such as `Time (UTC)` or `Date, GMT-05:00`."""
-    zone = re.search(
-        r"(?i)(?<![a-z])(?:UTC|GMT)(?![a-z/]) ?(?:([-+])(\d\d?)(?::?(\d\d))?)?", " ".join(headings)
-    )
+    zone = _ZONE.search(" ".join(headings))
     if zone and moments.offsets_s is None:
         offset_s = (int(zone[2] or 0) * 3600 + int(zone[3] or 0) * 60) * (-1 if zone[1] == "-" else 1)
         moments.offsets_s = np.full(len(moments.days), offset_s, np.int32)
 
 
-def _in_time_order(cells: _Cells, grid: Grid) -> Table:
+def _table(cells: _Cells) -> Table:
+    """The readings that have a time, still in file order."""
     moments = cells.moments
     keep: slice | IntArray = slice(None) if moments.found.all() else np.flatnonzero(moments.found)
-    seconds = moments.seconds[keep]
-    times_s = moments.days[keep] * DAY_S
-    # 24:00 closes the day that it is written beside.
-    at_end = bool((seconds == DAY_S).any())
-    timed = bool(seconds.any()) and not (seconds == DAY_S).all()
-    offsets_s = moments.offsets_s[keep].astype(np.int64) if timed and moments.offsets_s is not None else None
-    if timed:
-        times_s += seconds
-    if offsets_s is not None:
-        times_s -= offsets_s
-    numbers = [
-        np.where(is_sentinel(part[keep]), np.nan, part[keep]) for part in (cells.values, *cells.covariates)
-    ]
+    numbers = [part[keep] for part in (cells.values, *cells.covariates)]
+    for part in numbers:
+        part[is_sentinel(part)] = np.nan
     if np.isnan(numbers[0]).all():
         raise NoTableError(
             f"column {cells.column!r} holds no readings. Export it again, or choose another with --value."
         )
-    resolution: Resolution = "time" if timed else "month" if moments.monthly else "day"
+    times_s, seconds = moments.days[keep] * DAY_S, moments.seconds[keep]
     covariates = np.column_stack(numbers[1:]) if cells.covariates else np.empty((len(times_s), 0))
-    table = Table(
-        times_s, offsets_s is not None, numbers[0], covariates, cells.column, resolution, offsets_s,
-        stamped_at_end=timed and at_end, notes=tuple(cells.notes),
-    )  # fmt: skip
+    resolution: Resolution = "month" if moments.monthly else "day"
+    table = Table(times_s, False, numbers[0], covariates, cells.column, resolution, notes=tuple(cells.notes))
+    # 24:00 closes the day that it is written beside.
+    closing = seconds == DAY_S
+    if not seconds.any() or closing.all():
+        return table
+    times_s += seconds
+    table = replace(table, resolution="time", stamped_at_end=bool(closing.any()))
+    if moments.offsets_s is None:
+        return table
+    offsets_s = moments.offsets_s[keep].astype(np.int64)
+    return replace(table, times_s=times_s - offsets_s, zoned=True, offsets_s=offsets_s)
+
+
+def _in_time_order(table: Table, cells: _Cells, grid: Grid) -> Table:
+    times_s = table.times_s
     if (times_s[1:] > times_s[:-1]).all():
         return table
-    steps = np.diff(times_s)
-    newest_first = (steps < 0).sum() > (steps > 0).sum()
-    order = (
-        len(times_s) - 1 - np.argsort(times_s[::-1], kind="stable")
-        if newest_first
-        else np.argsort(times_s, kind="stable")
+    order = np.arange(len(times_s))
+    if np.sign(np.diff(times_s)).sum() < 0:
+        order = order[::-1]  # In a file with the newest first, so is the later of two equal times.
+    order = order[np.argsort(times_s[order], kind="stable")]
+    times_s, values = times_s[order], table.values[order]
+    require_one_series(
+        grid, cells.others, np.flatnonzero(cells.moments.found)[order] // cells.per_line, times_s, values
     )
-    table = replace(table, times_s=times_s[order], values=table.values[order], covariates=covariates[order])
-    rows = np.flatnonzero(moments.found)[order] // cells.per_line
-    require_one_series(grid, cells.others, rows, table.times_s, table.values)
-    return table if offsets_s is None else replace(table, offsets_s=offsets_s[order])
+    offsets_s = None if table.offsets_s is None else table.offsets_s[order]
+    return replace(
+        table, times_s=times_s, values=values, covariates=table.covariates[order], offsets_s=offsets_s
+    )

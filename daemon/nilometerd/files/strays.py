@@ -6,10 +6,19 @@ import numpy as np
 
 from nilometer.arrays import BoolArray, FloatArray
 from nilometer.errors import DataError
-from nilometerd.files.cells import Column
+from nilometerd.files.cells import Column, shape_of
 from nilometerd.files.grid import SPACES, Grid
 from nilometerd.files.outline import Kind, Outline
+from nilometerd.files.stamps import stamp_of
 from nilometerd.files.words import TOTALS, fold
+
+_SECTION = re.compile(r"\d{4}(-\d{4})?|\D*|(#|//).*")
+
+
+def _names_month(text: str) -> bool:
+    """Whether a line is labelled like `Jan 2024`, as a subtotal among days is."""
+    stamp = stamp_of(shape_of(text))
+    return stamp is not None and stamp.order == "y"
 
 
 def _rows_matching(column: Column, pattern: bytes) -> BoolArray:
@@ -34,11 +43,10 @@ def require_aligned(outline: Outline, grid: Grid, used: list[int], timed: BoolAr
                 )
     elif outline.separator == "," and outline.headed:
         beyond = grid[outline.headed]
+        # A comma in a number leaves digits over. One in a text before it pushes a whole number out.
         after_text = any(outline.kind(index) == Kind.TEXT for index in range(max(used)))
-        if (
-            long := timed
-            & _rows_matching(beyond, rb"^[0.]+\s*$" if not after_text else rb"^\s*[-0.,\"]*0[\s\"]*$")
-        ).any():
+        long = timed & _rows_matching(beyond, rb'^\s*[-0.,"]*0[\s"]*$' if after_text else rb"^[0.]+\s*$")
+        if long.any():
             row = int(long.argmax())
             raise DataError(
                 f"line {grid.first_line + row} has more cells than there are headings ({beyond.text(row)!r} is "
@@ -56,8 +64,9 @@ def untimed_notes(columns: list[Column], timed: BoolArray, valued: BoolArray) ->
     labelled = [column.labels(stray) for column in columns]
     for row in np.flatnonzero(stray):
         text = fold(" ".join(texts[codes[row]] for codes, texts in labelled)).strip()
-        is_total = TOTALS.search(text) or re.fullmatch(r"\d{4}|\D*", text) or text.startswith(("#", "//"))
-        if not is_total and (row < last or not re.search(r"[^\W\d]{3}", text)):
+        is_total = TOTALS.search(text) or _SECTION.fullmatch(text)
+        is_footer = row > last and re.search(r"[^\W\d]{3}", text)
+        if not is_total and not is_footer and not _names_month(text):
             raise DataError(
                 f"line {columns[0].first_line + row} has {text!r} for its time, which cannot be read. "
                 "Correct or remove that line."

@@ -12,8 +12,9 @@ from nilometerd.files.dates import FIRST_YEAR, LAST_YEAR, Moments, add_clock, da
 from nilometerd.files.grid import Grid
 from nilometerd.files.numbers import rough_numbers
 from nilometerd.files.outline import MANY_DATES, Kind, Outline, kind_of
+from nilometerd.files.roles import Roles, find_roles
 from nilometerd.files.table import DateOrder
-from nilometerd.files.times import Roles, find_roles, read_moments, read_parts
+from nilometerd.files.times import read_moments, read_parts
 from nilometerd.files.words import month_of
 
 

@@ -48,6 +48,7 @@ SAVED = {
     + "Total Jan 2024,9\n"
     + body(rows=slice(3, None))
     + ",9\nSum,9",
+    "monthly subtotals": "date,flow\n" + body(rows=slice(22)) + "Jan 2024,9\n" + body(rows=slice(22, None)),
     "page headings": "date,flow\n"
     + body(rows=slice(3))
     + "\nPage 2\ndate,flow\n"

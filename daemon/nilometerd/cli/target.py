@@ -28,7 +28,7 @@ from nilometerd.influx import Influx
 from nilometerd.sources import Found, Source, open_source, series_id_of
 from nilometerd.sources.empty import listed
 from nilometerd.sources.file_feed import FileFeed, layout_of, load_table
-from nilometerd.sources.ids import split_id
+from nilometerd.sources.ids import Group, split_id
 from nilometerd.sources.stamps import pace_of, written_zone
 
 _METER_KEYS = (
@@ -183,17 +183,24 @@ def _period(path: Path, pace: str, reading: str | None, reports: str | None) -> 
     )
 
 
+def series_and_group(config: Config, subject: str) -> tuple[SeriesConfig, Group]:
+    """The definition that a name or series_id belongs to, and the tag values that it spells."""
+    plain = any(series.name == subject for series in config.series)
+    name, group = (subject, ()) if plain else split_id(subject)
+    series = config.series_named(name)
+    if len(series.group_by) == 1 and len(group) > 1:  # A slash in the tag's value, as typed.
+        group = ("/".join(group),)
+    return series, group
+
+
 def _configured(config: Config, subject: str, options: dict[str, Any]) -> tuple[SeriesConfig, str | None]:
     """The definition, and the series_id that is wanted of it, if any."""
     if stray := [key for key in _FILE_KEYS if key in options]:
         raise ConfigError(
             f"--{stray[0].replace('_', '-')} is for a FILE. With --config, set it in the config."
         )
-    plain = any(series.name == subject for series in config.series)
-    name, group = (subject, ()) if plain else split_id(subject)
-    series = config.series_named(name)
-    if len(series.group_by) == 1 and len(group) > 1:  # A slash in the tag's value, as typed.
-        group = ("/".join(group),)
+    series, group = series_and_group(config, subject)
+    name = series.name
     if "model" in options and options["model"] != series.model:
         options = {"model_options": {}} | options
     checked = _validated(SeriesConfig, {"name": name, "file": ".", "period": series.period, **options})
@@ -218,7 +225,7 @@ def _find(source: Source, wanted: str | None, now: str | None) -> Found:
     if wanted or not source.series.group_by:
         for found in source.read(now_s, None, only=[wanted] if wanted else None, settle_s=settle_s):
             return found
-    identifiers = source.series_ids(now_s) if source.series.group_by else []
+    identifiers = source.series_ids(now_s) if wanted or source.series.group_by else []
     if len(identifiers) == 1 and not wanted:
         return _find(source, identifiers[0], now)
     if identifiers:
@@ -249,5 +256,13 @@ def _report(name: str, found: Found, series: SeriesConfig, notes: tuple[str, ...
             else ""
         )
         talk.append(f"In {counted(conflicts, series.period)}, {Flag.CONFLICT.words} and were left out.{hint}")
+    rises = np.diff(found.window.values[~np.isnan(found.window.values)])
+    if (
+        series.reading is None
+        and len(rises) >= 20
+        and (rises >= 0).mean() > 0.98
+        and (rises > 0).mean() > 0.5
+    ):
+        talk.append("The values hardly ever fall. If they are a meter's register, add --reading counter.")
     for text in talk:
         click.echo(f"{name}: {text}", err=True)

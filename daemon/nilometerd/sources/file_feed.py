@@ -16,7 +16,7 @@ from nilometer.readings.metering import Metering, Readings
 from nilometerd.config.sources import Origin
 from nilometerd.files import Layout, Table, read_table
 from nilometerd.sources.ids import Group
-from nilometerd.sources.stamps import instants, pace_of, written_zone
+from nilometerd.sources.stamps import instants, own_rows, pace_of, written_zone
 
 
 def layout_of(origin: Origin, group_by: Sequence[str] = (), covariates: Sequence[str] = ()) -> Layout:
@@ -66,7 +66,8 @@ class FileFeed:
         if not (times_s[1:] >= times_s[:-1]).all():
             order = np.argsort(times_s, kind="stable")
             times_s, values = times_s[order], values[order]
-        self.readings = Readings(times_s, values)
+        rows = own_rows(values)
+        self.readings = Readings(times_s[rows], values[rows])
         self.metering, self.calendar = metering, replace(calendar, zone=zone)
         if metering.kind is None:
             self._require_one_value_a_period(table)

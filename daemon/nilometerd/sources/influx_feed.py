@@ -18,8 +18,8 @@ from nilometerd.sources import influxql
 from nilometerd.sources.empty import explain_empty
 from nilometerd.sources.ids import Group
 
-MOST_READINGS = 30_000_000
-"""Per series and read: 57 years of minutes."""
+MOST_READINGS = 20_000_000
+"""Per series and read: 38 years of minutes."""
 
 GROUPS_PER_QUERY = 200
 
@@ -30,16 +30,18 @@ class InfluxFeed:
     ) -> None:
         self.influx, self.origin, self.group_by = influx, origin, group_by
         self.metering, self.calendar = metering, calendar
-        self._numbers: dict[tuple[tuple[str, str], ...], int] = {(): 0}
+        self._numbers: dict[tuple[tuple[str, str], ...], int] = {}
 
     def fetch(
         self, from_s: int | None, to_s: int, groups: Collection[Group] | None
     ) -> Iterator[tuple[Group, Readings]]:
         from_s = influxql.EARLIEST_S if from_s is None else max(from_s, influxql.EARLIEST_S)
-        if groups is None or len(groups) <= GROUPS_PER_QUERY:
+        if groups is None or (
+            len(groups) <= GROUPS_PER_QUERY and "".join(map("".join, groups)).isprintable()
+        ):
             yield from self._fetch(from_s, to_s, groups)
         else:
-            # Past this many, the whole fleet is read faster than the conditions are matched.
+            # Too many to name, or with a stray carriage return, which InfluxQL cannot spell.
             yield from (found for found in self._fetch(from_s, to_s, None) if found[0] in groups)
 
     def senders(self, readings: Readings) -> list[str]:
@@ -114,11 +116,9 @@ class InfluxFeed:
         columns = {
             key: cells for key, cells in zip(chunk.columns[2:], tags, strict=True) if key not in skipped
         }
-        if not columns:
-            return readings
         if all(cells.count(cells[0]) == len(cells) for cells in columns.values()):
             number = self._number(columns, [cells[0] for cells in columns.values()])
-            return readings._replace(senders=np.full(len(times), number))
+            return readings._replace(senders=np.full(len(times), number)) if number else readings
         rows = list(zip(*columns.values(), strict=True))
         numbers = {row: self._number(columns, row) for row in dict.fromkeys(rows)}
         return readings._replace(senders=np.array([numbers[row] for row in rows]))

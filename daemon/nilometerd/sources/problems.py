@@ -32,12 +32,12 @@ def diagnose(feed: Feed, readings: Readings, periods: Periods) -> str | None:
             f"Readings for the same time or {period} disagree. Pick one meter with `where`; if they are "
             "separate amounts to add up, set `reports: on_change`."
         )
-    if _prevails(flags, Flag.PARTIAL):
+    if _prevails(flags, Flag.PARTIAL, 3):
         return (
             f"The {period}s are only partly covered by readings. If the meter is silent while nothing changes "
             "or flows, set `reports: on_change`; to accept gaps, set `longest_gap` and `min_coverage`."
         )
-    if _prevails(flags, Flag.JUMP):
+    if _prevails(flags, Flag.JUMP, 3):
         return "The register keeps falling or jumping. Check that `reading: counter` is right, and set `rollover`."
     if np.isnan(readings.values).all():
         return "The readings hold no numbers. Check the name of the field or column."
@@ -51,7 +51,7 @@ def diagnose(feed: Feed, readings: Readings, periods: Periods) -> str | None:
     return None
 
 
-def _prevails(flags: FlagArray, flag: Flag) -> bool:
+def _prevails(flags: FlagArray, flag: Flag, least: int = 1) -> bool:
     """Whether it marks the latest periods that had readings, or half of them all."""
     marked = (flags & np.uint16(flag)) > 0
-    return bool(marked.any() and (marked[-_RECENT:].all() or marked.mean() >= 0.5))
+    return bool(marked.sum() >= least and (marked[-_RECENT:].all() or marked.mean() >= 0.5))

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 
-from nilometer.arrays import IntArray
+from nilometer.arrays import BoolArray, FloatArray, IntArray
 from nilometer.errors import ConfigError
 from nilometer.readings.dated import DAILY_STEP_S, MONTHLY_STEP_S
 from nilometer.readings.edges import months_of
@@ -16,9 +16,18 @@ from nilometerd.files import Table
 Pace = Literal["sub-daily", "daily", "every few days", "monthly", "less than monthly"]
 
 
+def own_rows(values: FloatArray) -> BoolArray | slice:
+    """The rows that are a column's readings. Where sensors take turns on the rows, as in a historian's
+    export, an empty cell is another sensor's row and not a reading that failed."""
+    present = ~np.isnan(values)
+    resumed = np.count_nonzero(present[1:] & ~present[:-1])
+    return present if resumed > max(0.3 * np.count_nonzero(present), 3) else slice(None)
+
+
 def pace_of(table: Table) -> Pace:
-    """How often a file has a row."""
-    written_s = np.unique(table.times_s if table.offsets_s is None else table.times_s + table.offsets_s)
+    """How often a file has a reading."""
+    written_s = table.times_s if table.offsets_s is None else table.times_s + table.offsets_s
+    written_s = np.unique(written_s[own_rows(table.values)])
     if len(written_s) < 2:
         return "monthly" if table.resolution == "month" else "daily"
     steps = np.sort(np.diff(written_s))

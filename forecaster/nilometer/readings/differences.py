@@ -33,7 +33,7 @@ def differences(
     if metering.kind == "level":
         amounts = np.diff(values)
     else:
-        if (odd := register.glitches(times_s, values)).any():
+        if (odd := register.glitches(times_s, values, metering.rollover)).any():
             periods.mark(periods_at(times_s[odd], calendar), Flag.GLITCH)
             times_s, values = times_s[~odd], values[~odd]
         amounts, flags = register.rises(times_s, values, metering.rollover)
@@ -74,9 +74,10 @@ def read_times(times_s: IntArray, calendar: Calendar, metering: Metering) -> Int
 
 
 def _silences(
-    steps: IntArray, amounts: FloatArray, metering: Metering, calendar: Calendar
+    times_s: IntArray, amounts: FloatArray, metering: Metering, calendar: Calendar
 ) -> tuple[BoolArray, BoolArray]:
     """Which intervals are too long to share out, and which were idle until the read that ends them."""
+    steps = np.diff(times_s)
     if metering.reports == "on_change":
         return np.zeros(len(steps), np.bool_), np.ones(len(steps), np.bool_)
     too_long = (steps > (metering.longest_gap_s or _LONGEST_SPREAD_S)) & (amounts != 0)
@@ -86,10 +87,12 @@ def _silences(
         recent = slice(interval - FEWEST_READINGS, interval)
         usual = steps[recent].max()
         if usual <= _SHORTEST_OUTAGE_S and steps[interval] > 6 * usual:
-            idle[interval] = metering.kind == "counter" and amounts[interval] <= 2 * amounts[recent].max()
-            too_long[interval] = not idle[interval] and steps[interval] > metering.gap_limit_s(
-                calendar.period
-            )
+            rise = amounts[interval] if metering.kind == "counter" else np.inf
+            idle[interval] = rise <= 2 * amounts[recent].max()
+            # Sharing out no more than passes in two busy intervals cannot go far wrong.
+            day_before = amounts[times_s.searchsorted(times_s[interval] - DAY_S) : interval]
+            slight = rise <= 2 * np.fmax.reduce(day_before)
+            too_long[interval] = not slight and steps[interval] > metering.gap_limit_s(calendar.period)
     return too_long, idle
 
 
@@ -105,7 +108,7 @@ def _share_out(
     count = len(periods.values)
     edges = edges_s(calendar, periods.start, periods.start + count)
     steps = np.diff(times_s)
-    too_long, idle = _silences(steps, amounts, metering, calendar)
+    too_long, idle = _silences(times_s, amounts, metering, calendar)
     cuts = np.concatenate((times_s, edges))
     cuts = np.sort(
         cuts[(cuts >= max(edges[0], times_s[0])) & (cuts <= min(edges[-1], times_s[-1]))], kind="stable"

@@ -14,15 +14,20 @@ _PLAUSIBLE = 3
 """A rise may be this many times what the fastest recent flow would give."""
 _JUMP = 20
 """A rise this many times the fastest recent flow, and gone at the next read, is a new register."""
+_BACKFLOW = 0.25
+"""A fall within this share of the fastest recent flow is water that ran backwards."""
 
 
-def glitches(times_s: IntArray, registers: FloatArray) -> BoolArray:
+def glitches(times_s: IntArray, registers: FloatArray, rollover: float | None) -> BoolArray:
     """Single reads out of line, such as a zero after a power cut, past which the count simply goes on."""
     found = np.zeros(len(registers), np.bool_)
     before, here, after = registers[:-2], registers[1:-1], registers[2:]
     for last in np.flatnonzero((before <= after) & ((here < before) | (here > after))).tolist():
         most = _fastest(times_s, registers, last, skip=2) * (times_s[last + 2] - times_s[last])
-        found[last + 1] = registers[last + 2] - registers[last] <= _PLAUSIBLE * most
+        # A small register that wraps at every other read looks much the same.
+        peak = last + int(here[last] > after[last])
+        wraps = registers[last + 1] - before[last] <= most and _wrapped(registers, peak, most / 2, rollover)
+        found[last + 1] = after[last] - before[last] <= _PLAUSIBLE * most and not wraps
     return found
 
 
@@ -31,19 +36,21 @@ def rises(times_s: IntArray, registers: FloatArray, rollover: float | None) -> t
     steps, amounts = np.diff(times_s), np.diff(registers)
     flags = np.zeros(len(amounts), np.uint16)
     for interval in np.flatnonzero((amounts < 0) | _sudden(times_s, steps, amounts)).tolist():
-        amount, register = amounts[interval], registers[interval]
-        most = _fastest(times_s, registers, interval) * steps[interval]
-        if amount > 0:
-            if amount > _JUMP * most > 0:
-                amounts[interval], flags[interval] = math.nan, Flag.JUMP
-            continue
-        size = rollover or next((size for size in _REGISTER_SIZES if size > register), math.inf)
-        # A pump that stood idle all week gives no flow to go by, but its register is known to be nearly full.
-        if 0 <= amount + size <= max(_PLAUSIBLE * most, 0.001 * (rollover or 0)):
-            amounts[interval], flags[interval] = amount + size, Flag.ROLLOVER
-        elif -amount > 0.25 * most:  # A smaller fall is water that ran backwards.
+        amount, most = amounts[interval], _fastest(times_s, registers, interval) * steps[interval]
+        if amount < 0 and (wrapped := _wrapped(registers, interval, most, rollover)):
+            amounts[interval], flags[interval] = wrapped, Flag.ROLLOVER
+        elif amount > _JUMP * most > 0 or -amount > _BACKFLOW * most:
             amounts[interval], flags[interval] = math.nan, Flag.JUMP
     return amounts, flags
+
+
+def _wrapped(registers: FloatArray, interval: int, most: float, rollover: float | None) -> float | None:
+    """The rise in an interval over which the register fell, if it can have rolled over."""
+    before, after = registers[interval : interval + 2].tolist()
+    size = rollover or next((size for size in _REGISTER_SIZES if size > before), math.inf)
+    rise: float = after + size - before
+    # A pump that stood idle all week gives no flow to go by, but a declared register is seen to be full.
+    return rise if 0 < rise <= max(_PLAUSIBLE * most, 0.001 * (rollover or 0)) else None
 
 
 def _sudden(times_s: IntArray, steps: IntArray, amounts: FloatArray) -> BoolArray:

@@ -281,3 +281,9 @@ def test_no_data_says_what_was_asked_for_and_what_exists(database, keys, words):
     explanation = source.explain_empty(NOW)
     assert f"field '{keys.get('field', 'm3')}' in '{keys.get('measurement', 'flow')}'" in explanation
     assert words in explanation
+
+
+def test_a_tag_that_influxql_cannot_spell_stops_no_other_series(database):
+    database.write([*lines("flow,zone=a\r", DAYS[-2:], [1, 1]), *lines("flow,zone=b", DAYS[-2:], [2, 2])])
+    found = read(source_for(database, group_by="zone"), first=day("2024-01-29"))
+    assert {key: one.window.values[-1] for key, one in found.items()} == {"demand/a%0D": 1, "demand/b": 2}

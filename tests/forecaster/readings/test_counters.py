@@ -122,3 +122,18 @@ def test_a_tank_may_rise_and_fall():
     times = every(HOUR, "2024-01-01", "2024-01-11T01")
     levels = usage(times)
     assert list(Converted(times, levels, "level").values.values()) == np.diff(levels[::24]).tolist()
+
+
+def test_a_register_that_wraps_at_most_reads_is_not_full_of_glitches():
+    times, registers, expected = counter(DAY)
+    found = Converted(times, 400 * registers % 65_536, "counter", rollover=65_536)
+    assert found.values == {day: 400 * total for day, total in expected.items()}
+
+
+def test_a_counter_that_is_silent_at_night_gives_every_day():
+    times = every(HOUR, "2024-01-01", "2024-01-21")
+    amounts = np.select(
+        [times % DAY < 7 * HOUR, times % DAY < 12 * HOUR, times % DAY < 19 * HOUR], [0, 50, 10]
+    )
+    found = Converted(times[amounts > 0], np.cumsum(amounts)[amounts > 0], "counter")
+    assert list(found.values.values()) == pytest.approx([320] * 18)

@@ -226,3 +226,32 @@ def test_extremes_of_a_day(hourly):
     days = by_period(*hourly)
     assert Converted(*hourly, "max").values == {day: max(values) for day, values in days.items()}
     assert Converted(*hourly, "min").values == {day: min(values) for day, values in days.items()}
+
+
+@pytest.mark.parametrize("days", [2, 20])
+@pytest.mark.parametrize(
+    ("fast_s", "slow_s"), [(5 * MINUTE, HOUR), (15 * MINUTE, HOUR), (10 * MINUTE, 3 * HOUR)]
+)
+def test_a_logger_that_speeds_up_during_events_has_no_gaps(days, fast_s, slow_s):
+    daily = np.append(np.arange(0, 6 * HOUR, fast_s), np.arange(6 * HOUR, DAY, slow_s))
+    times = np.concatenate([at("2024-01-01") + day * DAY + daily for day in range(days)])
+    values = np.where(times % DAY < 6 * HOUR, 100.0, 20.0)
+    assert list(Converted(times, values, "rate").values.values())[: days - 1] == [40] * (days - 1)
+    totals = list(Converted(times, values, "total").values.values())
+    assert totals[: days - 1] == [values[: len(daily)].sum()] * (days - 1)
+
+
+def test_a_gauge_read_three_times_a_day_holds_through_the_night():
+    times = np.concatenate([at("2024-01-01T06") + day * DAY + np.arange(3) * 6 * HOUR for day in range(20)])
+    values = usage(times) + np.random.default_rng(7).random(60)
+    found, expected = Converted(times, values, "rate").values, held_means(times, values, times[-1])
+    assert {day: found.get(day) for day in expected} == pytest.approx(expected)
+    hours = np.diff(times, append=times[-1] + 12 * HOUR) / HOUR
+    assert list(Converted(times, hours, "total").values.values())[:18] == [24] * 18
+
+
+@pytest.mark.parametrize("kind", ["total", "rate"])
+def test_a_logger_that_fails_every_night_gives_no_low_days(kind):
+    times = every(HOUR, "2024-01-01", "2024-02-01")
+    times = times[times % DAY >= 8 * HOUR]
+    assert Converted(times, usage(times) + np.random.default_rng(8).random(len(times)), kind).values == {}

@@ -90,14 +90,15 @@ def load_engine(db: Database, series: Series) -> State:
 
 def save(db: Database, series: Series, ledger: Ledger, engine: State | None, now_s: int) -> None:
     """Store the ledger, and the engine's state if one is given."""
-    (window,) = db.execute(
+    db.execute(
         """INSERT INTO windows VALUES (NULL, ?, ?, ?, ?)
-        ON CONFLICT (series, readings_key) DO UPDATE SET (updated_s, ledger) = (?3, ?4) RETURNING id""",
+        ON CONFLICT (series, readings_key) DO UPDATE SET (updated_s, ledger) = (?3, ?4)""",
         (series.id, series.readings_key, now_s, _PACKER.pack(ledger)),
-    ).fetchone()
+    )
     if engine is not None:
-        query = "INSERT INTO engines VALUES (?, ?) ON CONFLICT (window) DO UPDATE SET state = ?2"
-        db.execute(query, (window, _PACKER.pack(engine)))
+        query = """INSERT INTO engines SELECT id, ?3 FROM windows WHERE series = ?1 AND readings_key = ?2
+            ON CONFLICT (window) DO UPDATE SET state = ?3"""
+        db.execute(query, (series.id, series.readings_key, _PACKER.pack(engine)))
 
 
 def remembered(db: Database, readings_key: str) -> list[int]:

@@ -62,7 +62,8 @@ _SELECT = """SELECT id, series_id, name, tags, period, timezone, day_start, unit
 def define(db: Database, readings_key: str, calendar: Calendar, unit: str | None) -> None:
     """Store a definition, before any series of it. Its unit may be a mere label, and then may change."""
     db.execute(
-        "INSERT INTO definitions VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET unit = ?5 WHERE unit IS NOT ?5",
+        "INSERT INTO definitions VALUES (?, ?, ?, ?, ?) "
+        "ON CONFLICT (readings_key) DO UPDATE SET unit = ?5 WHERE unit IS NOT ?5",
         (readings_key, calendar.period, calendar.zone.key, calendar.day_start.isoformat(), unit),
     )
 
@@ -78,9 +79,9 @@ def as_defined(db: Database, series: Series, readings_key: str) -> Series:
 
 def save(db: Database, series: Series) -> None:
     """Store the series and fill in its `id`."""
-    (series.id,) = db.execute(
+    db.execute(
         """INSERT INTO series VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (series_id) DO UPDATE SET
-        (name, tags, readings_key, active, status, detail, summary) = (?2, ?3, ?4, ?5, ?6, ?7, ?8) RETURNING id""",
+        (name, tags, readings_key, active, status, detail, summary) = (?2, ?3, ?4, ?5, ?6, ?7, ?8)""",
         (
             series.series_id,
             series.name,
@@ -91,7 +92,9 @@ def save(db: Database, series: Series) -> None:
             series.detail,
             series.summary and json.dumps(vars(series.summary)),
         ),
-    ).fetchone()
+    )
+    if not series.id:
+        (series.id,) = db.execute("SELECT id FROM series WHERE series_id = ?", (series.series_id,)).fetchone()
 
 
 def active(db: Database) -> list[Series]:

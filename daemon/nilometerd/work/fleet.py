@@ -105,11 +105,11 @@ class Fleet:
             waiting.pop(series.id, None)
         self.db.execute("SAVEPOINT visit")
         try:
-            visit = Visit(self.shared, group.definition, series, group.phase)
+            visit = Visit(self.shared, group.definition, series, group.phase, group.reading.failure)
             if first:
                 first(visit)
             want = review(visit) if visit.ledger.whole else None
-            judge(visit, group.reading.failure)
+            judge(visit)
             visit.save()
         except sqlite3.Error:
             raise

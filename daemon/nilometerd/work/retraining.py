@@ -42,7 +42,7 @@ def planned(visit: Visit) -> Job | None:
 
 def require_history(visit: Visit) -> None:
     if not visit.ledger.whole:
-        requests.abandon(visit.db, visit.series.id, f"Its history cannot be read. {visit.series.detail}")
+        requests.abandon(visit.db, visit.series.id, f"Its history cannot be read. {visit.source_failure}")
 
 
 def ordered(visit: Visit) -> Job | None:
@@ -122,6 +122,10 @@ def accept(visit: Visit, result: Result) -> None:
     ledger.rules_key, ledger.ordered = task.rules_key, ledger.ordered or job.trigger != "first"
     _record_version(visit, training, outcome)
     if order:
+        if visit.source_failure:
+            outcome += (
+                f" It used the stored readings, as they could not be read again: {visit.source_failure}"
+            )
         requests.settle(visit.db, visit.series.id, order, "done", f"Version {ledger.version}. {outcome}")
 
 

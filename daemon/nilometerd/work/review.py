@@ -43,7 +43,7 @@ def review(visit: Visit) -> Want | None:
     return Want(Urgency.PLANNED, job) if job else None
 
 
-def judge(visit: Visit, source_failure: str | None) -> None:
+def judge(visit: Visit) -> None:
     """Set the series' status."""
     series, ledger = visit.series, visit.ledger
     found = statuses.conditions(series.summary, visit.spec.period) if series.summary else {}
@@ -56,7 +56,7 @@ def judge(visit: Visit, source_failure: str | None) -> None:
         found[status] = f"{ledger.problem} {found.get(status, '')}".strip()
     if ledger.covariate_problem:
         found["no weather"] = f"{found.get('no weather', '')} {ledger.covariate_problem}".strip()
-    if trouble := " ".join(filter(None, [source_failure, ledger.training_failure])):
+    if trouble := " ".join(filter(None, [visit.source_failure, ledger.training_failure])):
         found["error"] = trouble
     series.status, series.detail = statuses.worst(found)
 

@@ -23,6 +23,7 @@ class Task(NamedTuple):
 class Learned(NamedTuple):
     training: Training
     importance: list[float]
+    """Each lag's share of a small ELM's sensitivity, newest first. Empty after a mere refit."""
 
 
 class Result(NamedTuple):
@@ -35,5 +36,6 @@ def learn(task: Task, progress: Progress = silent) -> Learned:
     importance = []
     if training.review:
         with suppress(*MODEL_FAILURES):  # It only adorns the model, and a short series has none.
-            importance = lag_sensitivity(task.spec.view(task.history, task.job.cutoff)).tolist()
+            slopes = lag_sensitivity(task.spec.view(task.history, task.job.cutoff))
+            importance = (slopes / slopes.sum()).tolist() if slopes.sum() > 0 else []
     return Learned(training, importance)

@@ -31,7 +31,10 @@ class Round:
 
 
 class Visit:
-    def __init__(self, shared: Round, definition: Definition, series: Series, phase: Phase) -> None:
+    def __init__(
+        self, shared: Round, definition: Definition, series: Series, phase: Phase, source_failure: str | None
+    ) -> None:
+        self.source_failure = source_failure
         self.shared, self.db, self.now_s = shared, shared.db, shared.now_s
         self.definition, self.spec, self.series = definition, definition.spec, series
         self.phase, self.origin = phase, phase.origin

@@ -14,6 +14,7 @@ import click
 from nilometerd.cli.progress import progress_bar
 from nilometerd.demo import past, table, utility
 from nilometerd.logs import start_logging
+from nilometerd.work.pulse import Pulse, StoppingError
 
 
 @click.command()
@@ -36,27 +37,31 @@ from nilometerd.logs import start_logging
 def command(once: bool, port: int, day_seconds: int, no_browser: bool) -> None:
     """Run the real daemon on bundled real data, and open its page. It needs no set-up, server or network."""
     start_logging(logging.WARNING)
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.default_int_handler)  # So that the state is removed on these too.
+    # Until the service takes the signals over, they set a flag: libraries may swallow a KeyboardInterrupt.
+    pulse = Pulse()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: setattr(pulse, "stopping", True))
 
     def opened(link: str) -> None:
-        _say(
-            f"A day passes every {day_seconds} s. Ctrl-C stops the demo. This link to its page is signed in:"
-        )
+        pulse.beat()
+        _say(f"A day passes every {day_seconds} s. Ctrl-C stops the demo. This link opens it signed in:")
         click.echo(link)
         if not no_browser and _has_screen():
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
 
     _say(f"A demo on real readings, as of {utility.OPENING_DAY}.\n{utility.STAND_INS}\n{utility.CREDITS}\n")
-    with TemporaryDirectory(prefix="nilometer-demo-") as folder:
-        with progress_bar("Living through the weeks before") as progress:
-            past.live_through(Path(folder), progress)
-        if once:
-            click.echo(table.forecasts(Path(folder)))
-            return
-        from nilometerd.demo import live
+    try:
+        with TemporaryDirectory(prefix="nilometer-demo-") as folder:
+            with progress_bar("Living through the weeks before") as progress:
+                past.live_through(Path(folder), pulse, progress)
+            if once:
+                click.echo(table.forecasts(Path(folder)))
+                return
+            from nilometerd.demo import live
 
-        live.run(Path(folder), port, day_seconds, opened)
+            live.run(Path(folder), port, day_seconds, opened)
+    except StoppingError:
+        raise click.Abort from None
 
 
 def _say(words: str) -> None:

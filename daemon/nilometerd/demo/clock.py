@@ -21,7 +21,7 @@ class DemoClock:
         first: date,
         last: date,
         zone: ZoneInfo,
-        day_s: float,
+        day_s: int,
         timer: Callable[[], float] = time.monotonic,
     ) -> None:
         self._first, self._last, self._zone, self.day_s = first, last, zone, day_s

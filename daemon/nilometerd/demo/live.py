@@ -7,13 +7,14 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from nilometer.errors import NilometerError
+from nilometer.words import counted
 from nilometerd.demo import utility
 from nilometerd.demo.clock import DemoClock
 from nilometerd.service import Service
 from nilometerd.web.server import serve
 
 
-def run(state_dir: Path, port: int, day_s: float, opened: Callable[[str], None]) -> None:
+def run(state_dir: Path, port: int, day_s: int, opened: Callable[[str], None]) -> None:
     """Serve until stopped, and remove the state. `opened` is given a link that is signed in."""
     config = utility.config(state_dir, port)
     clock = DemoClock(utility.OPENING_DAY, utility.LAST_DAY, config.zone, day_s)
@@ -43,5 +44,5 @@ def notice(clock: DemoClock) -> str:
     if clock.ended:
         pace = f"The data ends here, so it stays {day}. Start the demo again to go back."
     else:
-        pace = f"It is {day} here, and a day passes every {clock.day_s:g} seconds."
+        pace = f"It is {day} here, and a day passes every {counted(clock.day_s, 'second')}."
     return f"This is a demo on real readings. {pace}\n{utility.STAND_INS} {utility.CREDITS}"

@@ -23,21 +23,21 @@ MONTHS = 24
 _RIVER_SHARE = 0.15
 
 
-def live_through(state_dir: Path, progress: Progress) -> None:
+def live_through(state_dir: Path, pulse: Pulse, progress: Progress) -> None:
     """Run the daemon's cycles up to the opening day: the river's once a month, then everyone's each day."""
     days = [utility.OPENING_DAY - timedelta(days=back) for back in range(DAYS, -1, -1)]
     joined = index_of(days[0], "month")
     months = [date_of(index, "month") for index in range(joined - MONTHS, joined + 1)]
     with locked(state_dir):
-        _cycles(utility.config(state_dir, districts=False), months, stage(progress, 0, _RIVER_SHARE))
-        _cycles(utility.config(state_dir), days, stage(progress, _RIVER_SHARE, 1))
+        _cycles(utility.config(state_dir, districts=False), months, pulse, stage(progress, 0, _RIVER_SHARE))
+        _cycles(utility.config(state_dir), days, pulse, stage(progress, _RIVER_SHARE, 1))
 
 
-def _cycles(config: Config, days: Sequence[date], progress: Progress) -> None:
+def _cycles(config: Config, days: Sequence[date], pulse: Pulse, progress: Progress) -> None:
     day = days[0]
     with (
         closing(database.connect(config.state_dir, create=True)) as db,
-        Worker(config, db, lambda: morning_s(day, config.zone), Pulse()) as worker,
+        Worker(config, db, lambda: morning_s(day, config.zone), pulse) as worker,
     ):
         db.execute(
             "PRAGMA synchronous = OFF"

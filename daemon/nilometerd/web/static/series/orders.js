@@ -131,6 +131,7 @@ export class Orders {
       if (!(error instanceof ApiError)) throw error;
       // The page's own refresh says what is wrong, and picks the request up again if it is still open.
       this.#request = null;
+      this.#changed();
       dispatchEvent(new Event("outdated"));
     }
   }

@@ -5,11 +5,11 @@ import { button, card, el } from "../dom.js";
 import { amountsLike } from "../numbers.js";
 
 const CAUSES = {
-  recent: "Recent readings",
-  weekday: "Day of the week",
-  season: "Time of year",
-  holiday: "Holidays",
-  weather: "Weather",
+  recent: ["Recent readings", "the level that they point to"],
+  weekday: ["Day of the week", "against an average day"],
+  season: ["Time of year", "against the year as a whole"],
+  holiday: ["Holidays", "and the days around them"],
+  weather: ["Weather", "against ordinary, dry weather"],
 };
 
 /** `chosen` is a position among the leads, or null for tomorrow. */
@@ -43,13 +43,18 @@ export function reasonsCard(facts, chosen, choose) {
       "table.reasons",
       el(
         "tbody",
-        sum(CAUSES.recent, write(lead.parts.recent ?? 0)),
-        effects.map((name) => effectRow(CAUSES[name] ?? name, lead.parts[name], largest, fine)),
+        sum(cause("recent"), write(lead.parts.recent ?? 0)),
+        effects.map((name) => effectRow(cause(name), lead.parts[name], largest, fine)),
       ),
       el("tfoot", sum("Forecast", el("strong", facts.writeInUnit(lead.forecast)))),
     ),
     el("p.note", "Recent readings set the level. Each other cause raises or lowers it."),
   );
+}
+
+function cause(name) {
+  const [title, meaning] = CAUSES[name] ?? [name];
+  return [title, el("small", meaning)];
 }
 
 function effectRow(name, value, largest, write) {

@@ -41,6 +41,8 @@ _PARTS = {
     "from_weather": "Weather",
 }
 _POINTS = {"custom.drawStyle": "points", "custom.showPoints": "always", "custom.pointSize": 6}
+# On an axis of its own, since a faulty value can be a thousand times the others.
+_LEFT_OUT = p.colour("orange") | _POINTS | {"custom.axisPlacement": "right", "custom.axisLabel": "Left out"}
 _DASHED = p.colour("red") | {"custom.lineWidth": 1, "custom.lineStyle": {"fill": "dash", "dash": [10, 10]}}
 
 
@@ -121,7 +123,7 @@ def _outlook(pace: Pace) -> list[Json]:
         p.graph(
             "Readings and outlook $unit",
             "Each period's newest forecast, within its 80% and 95% ranges. "
-            "Screening kept the readings marked Left out from the model.",
+            "Screening kept the readings marked Left out from the model; they have their own axis.",
             (24, 12),
             [
                 _newest("forecast", _BANDS),
@@ -130,7 +132,7 @@ def _outlook(pace: Pace) -> list[Json]:
                 _newest("forecast", {"capacity": "Capacity"}),
                 _newest("forecast", {"minimum": "Minimum"}),
             ],
-            _CURVES | {"Left out": p.colour("orange") | _POINTS, "Capacity": _DASHED, "Minimum": _DASHED},
+            _CURVES | {"Left out": _LEFT_OUT, "Capacity": _DASHED, "Minimum": _DASHED},
         ),
         p.table(
             "Coming periods $unit",

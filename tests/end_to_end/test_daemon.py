@@ -37,6 +37,7 @@ def test_a_new_reading_becomes_a_forecast_with_no_manual_step(tmp_path, database
         blind = eventually(lambda: revision(database, 0))
         database.write(lines(readings[-1:]))
         points = eventually(lambda: revision(database, 1))
+        eventually(lambda: database.query("SELECT * FROM forecast_status WHERE status = 'ok'"))
     assert [point["data_age"] for point in (blind[0], points[0])] == [1, 0]
     assert [point["lead"] for point in points] == [str(lead + 1) for lead in range(horizon)]
     assert points[0]["time"] == pd.Period(today(), period[0].upper()).start_time.timestamp()
@@ -51,7 +52,6 @@ def test_a_new_reading_becomes_a_forecast_with_no_manual_step(tmp_path, database
         )
         assert readings.min() < point["forecast"] < readings.max()
         assert (point["series_id"], point["model"]) == ("demand", "auto")
-    assert database.query("SELECT last(status) FROM forecast_status")[0]["last"] == "ok"
     assert database.query("SELECT * FROM forecast_daemon")
 
 

@@ -20,7 +20,7 @@ from nilometerd import systemd
 from nilometerd.config import Config, load, verify
 from nilometerd.state import database
 from nilometerd.state.folder import StateError, locked
-from nilometerd.state.repair import repair
+from nilometerd.state.repair import examine, repair
 from nilometerd.work.alone import end_rehearsal
 from nilometerd.work.backoff import Backoff
 from nilometerd.work.cycle import Clock, Worker
@@ -32,6 +32,8 @@ TICK_S = 0.5
 STOP_PATIENCE_S = 3.0
 LEAST_STALL_S = 120.0
 LONGEST_REST_S = 30.0
+LARGEST_EXAMINED = 32_000_000
+"""Bytes. A larger state would delay the start, and is examined only after a failure."""
 FIXED_KEYS = ("state_dir", "listen", "tls", "public_url")
 
 
@@ -101,6 +103,9 @@ class Service:
         try:
             with closing(database.connect(folder, create=True)) as db, database.transaction(db):
                 db.execute("DELETE FROM meta WHERE 0")
+            # Damage to old rows stops no cycle, only the page and reports.
+            if (folder / database.FILE_NAME).stat().st_size < LARGEST_EXAMINED:
+                examine(folder)
         except (sqlite3.Error, UnicodeError) as error:
             if isinstance(error, sqlite3.Error) and database.is_forbidden(error):
                 raise StateError(database.explain(error, folder)) from None

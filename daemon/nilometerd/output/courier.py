@@ -4,7 +4,7 @@ import logging
 import math
 import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from nilometer.words import counted
 from nilometerd.influx import Influx, InfluxError, NoSuchDatabaseError, RejectedLinesError, TooLargeError
@@ -31,12 +31,15 @@ class Courier:
         """While the clock is before this, nothing may be delivered until `recover` has been called."""
         self._unclaimed: dict[str, list[recovery.Point]] = {}
 
-    def recover(self, since_s: int, now_s: int) -> None:
-        """Square the state with the forecasts in InfluxDB, for open periods and those still undelivered."""
+    def recover(self, starts_s: Collection[int], now_s: int) -> None:
+        """Square the state with the forecasts in InfluxDB, for open periods and those still undelivered.
+
+        `starts_s` are the times at which the open periods began.
+        """
         self.recovered_from_s = math.inf
         db, waiting_s = self._db, outbox.oldest_origins_s(self._db)
-        since_s = min([since_s, *waiting_s.values()])
-        found = recovery.fetch(self._influx, since_s, self._beat, sample=True)
+        since_s = min([max(starts_s), *waiting_s.values()])
+        found = recovery.fetch(self._influx, since_s, starts_s, self._beat, sample=True)
         known = series_table.every(db)
 
         def remote(series: Series) -> list[issues.Issue]:
@@ -47,7 +50,7 @@ class Courier:
         if found.keys() - served or not all(
             recovery.all_known(db, series, remote(series)) for series in known
         ):
-            found = recovery.fetch(self._influx, since_s, self._beat, sample=False)
+            found = recovery.fetch(self._influx, since_s, starts_s, self._beat, sample=False)
         with transaction(db):
             for series in known:
                 self._beat()
@@ -105,7 +108,8 @@ class Courier:
 
     def _send_unexpired(self, lines: list[bytes], error: InfluxError, now_s: float) -> list[Refusal]:
         """Give up only the points that prove too old: InfluxDB does not say which of them it dropped."""
-        if self._write([points.heartbeat({}, now_s).rstrip().encode()]):
+        objection = self._write([points.heartbeat({}, now_s).rstrip().encode()])
+        if objection and _blames_age(objection):
             raise error  # The present cannot have expired, so the fault lies elsewhere.
         now_ns = now_s * points.NS
         past = sorted((line for line in lines if _time_ns(line) < now_ns), key=_time_ns)

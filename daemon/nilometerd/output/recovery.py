@@ -5,7 +5,8 @@ The daemon cannot tell that its state was restored, so it asks at every start, b
 
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import Any
 
 from nilometerd.influx import Influx, NoSuchDatabaseError
@@ -22,19 +23,25 @@ Point = dict[str, Any]
 _FIELDS = (*CORE, "issued_at", "data_age", "model", "capacity", "minimum")
 
 
-def fetch(influx: Influx, since_s: int, beat: Callable[[], None], *, sample: bool) -> dict[str, list[Point]]:
-    """The forecast points from a time on, by series. A `sample` of two leads shows which issues exist.
+def fetch(
+    influx: Influx, since_s: int, starts_s: Iterable[int], beat: Callable[[], None], *, sample: bool
+) -> dict[str, list[Point]]:
+    """The forecast points from a time on, and at the earlier starts of open periods, by series.
 
-    Lead 1 alone would not: a month's may be older than a short retention allows.
+    A `sample` of two leads shows which issues exist. Lead 1 alone would not: a month's may be older than a
+    short retention allows.
     """
     leads = """ AND ("lead" = '1' OR "lead" = '2')""" if sample else ""
-    statement = (
+    spans = [f"time >= {since_s}s", *(f"time = {start_s}s" for start_s in starts_s if start_s < since_s)]
+    statements = (
         f"SELECT {', '.join(map(identifier, _FIELDS))} FROM {identifier(FORECAST)} "
-        f'WHERE time >= {since_s}s{leads} GROUP BY "series_id", "lead", "revision"'
+        f'WHERE {span}{leads} GROUP BY "series_id", "lead", "revision"'
+        for span in spans
     )
+    output = (influx.config.output, influx.config.output_retention_policy)
     found: dict[str, list[Point]] = defaultdict(list)
     try:
-        for rows in influx.query(statement, influx.config.output, influx.config.output_retention_policy):
+        for rows in chain.from_iterable(influx.query(statement, *output) for statement in statements):
             beat()
             lead, revision = rows.tags["lead"], rows.tags["revision"]
             if lead.isdecimal() and int(lead) and revision.isdecimal():
@@ -112,11 +119,12 @@ def _renumber(
 ) -> list[Issue]:
     for issue in unsent:
         issues.remove(db, issue)
-    # An issue that InfluxDB holds the same numbers for, under that revision or as its newest, adds nothing.
     twins = {issue.revision: issue for issue in stored}
     moved, last = [], stored[-1]
     for issue in unsent:
-        if not (issue.same_forecast(last) or issue.same_forecast(twins.get(issue.revision, last))):
+        # Left out: what InfluxDB has as its newest or in passing, and what was made from older readings.
+        retraced = issue is not unsent[-1] and issue.same_forecast(twins.get(issue.revision, last))
+        if not (issue.same_forecast(last) or retraced or (not moved and issue.data_age > last.data_age)):
             issue.revision, issue.issued_s = last.revision + 1, max(issue.issued_s, last.issued_s + 1)
             moved.append(last := issue)
     every = [*stored, *moved]

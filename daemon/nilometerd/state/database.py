@@ -13,6 +13,7 @@ from typing import Any
 from nilometerd.state.folder import StateError, create_shared
 
 FORMAT = 1
+OLDEST_SQLITE = (3, 35)
 FILE_NAME = "state.db"
 SCHEMA = Path(__file__).with_name("schema.sql")
 
@@ -27,6 +28,12 @@ class NoStateError(StateError):
 
 def connect(folder: Path, *, create: bool = False) -> Database:
     """Open the state. Only the holder of the folder's lock may `create` it."""
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise StateError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and the state needs "
+            f"{'.'.join(map(str, OLDEST_SQLITE))} or later. "
+            "Install Nilometer on a Python with a newer one, such as conda-forge's."
+        )
     path = folder / FILE_NAME
     if not path.exists():
         if not create:

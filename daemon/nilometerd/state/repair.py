@@ -9,9 +9,12 @@ import sqlite3
 import zlib
 from collections.abc import Callable
 from contextlib import closing, suppress
+from datetime import time
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
+from nilometer.periods import HORIZON
 from nilometer.words import counted
 from nilometerd.state import database, health, issues, versions
 from nilometerd.state import series as series_table
@@ -23,7 +26,7 @@ log = logging.getLogger(__name__)
 Beat = Callable[[], None]
 
 _STEPS_PER_BEAT = 1_000_000
-_LAYOUT = "SELECT type, name FROM sqlite_schema ORDER BY 1, 2"
+_LAYOUT = "SELECT type, name FROM sqlite_master ORDER BY 1, 2"
 
 
 class _BeyondRepairError(Exception):
@@ -34,22 +37,32 @@ def repair(folder: Path, error: Exception, beat: Beat = lambda: None) -> bool:
     """Returns whether damage was found and dealt with. The caller holds the lock, and has closed the state."""
     if database.is_circumstance(error) or isinstance(error, StateError | OSError | MemoryError):
         return False
+    if database.is_damage(error):
+        _abandon(folder, error)
+        return True
+    return examine(folder, beat)
+
+
+def examine(folder: Path, beat: Beat = lambda: None) -> bool:
+    """Like `repair`, with no failure to go by. This reads the whole state."""
     try:
-        if database.is_damage(error):
-            raise _BeyondRepairError(error)
         with closing(database.connect(folder, create=True)) as db:
             _check_structure(db, beat)
             return _mend_rows(db, folder, beat)
     except (sqlite3.Error, UnicodeError, _BeyondRepairError) as damage:
         if database.is_circumstance(damage):
             return False
-        log.error(
-            "The state is damaged (%s). It was set aside as %s, and the series are read and tuned afresh. "
-            "To get model versions and expired history back, restore a backup.",
-            damage,
-            database.set_aside(folder),
-        )
+        _abandon(folder, damage)
         return True
+
+
+def _abandon(folder: Path, damage: Exception) -> None:
+    log.error(
+        "The state is damaged (%s). It was set aside as %s, and the series are read and tuned afresh. "
+        "To get model versions and expired history back, restore a backup.",
+        damage,
+        database.set_aside(folder),
+    )
 
 
 def _check_structure(db: Database, beat: Beat) -> None:
@@ -61,6 +74,9 @@ def _check_structure(db: Database, beat: Beat) -> None:
     db.set_progress_handler(progress, _STEPS_PER_BEAT)
     if (verdict := db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
         raise _BeyondRepairError(verdict)
+    keys = db.execute("SELECT readings_key FROM definitions").fetchall()
+    if not all(_readable(_definition, db, key) for (key,) in keys):
+        raise _BeyondRepairError("a series' calendar cannot be read")
     with closing(sqlite3.connect(":memory:")) as sound:
         sound.executescript(database.SCHEMA.read_text())
         if _layout(db) != _layout(sound):
@@ -123,6 +139,12 @@ def _version(db: Database, number: int) -> object:
 
 def _parcel(db: Database, number: int) -> object:
     return zlib.decompress(db.execute("SELECT lines FROM outbox WHERE id = ?", (number,)).fetchone()[0])
+
+
+def _definition(db: Database, readings_key: str) -> object:
+    query = "SELECT period, timezone, day_start, unit FROM definitions WHERE readings_key = ?"
+    period, zone, day_start, _ = db.execute(query, (readings_key,)).fetchone()
+    return HORIZON[period], ZoneInfo(zone), time.fromisoformat(day_start)
 
 
 _ROWS: tuple[tuple[str, Callable[[Database, Any], object], str], ...] = (

@@ -34,7 +34,7 @@ class Dispatch:
         if now_s < self.courier.recovered_from_s and not self._backoff.waiting(now_s):
             calendars = {group.definition.calendar for group in self._fleet.groups.values()}
             with self._attempt(now_s):
-                self.courier.recover(min(c.start_s(c.index_at(now_s)) for c in calendars), int(now_s))
+                self.courier.recover({c.start_s(c.index_at(now_s)) for c in calendars}, int(now_s))
 
     def flush(self, clock: Callable[[], float], health: Health, *, heartbeat: bool) -> bool:
         """Write what waits, and note in `health` how that went. Returns whether there was anything to do."""

@@ -150,7 +150,7 @@ def best_model(analysis: Analysis) -> str:
 def models(analysis: Analysis, unit: str | None) -> str:
     name, naive = best_model(analysis), analysis.naive_scores["rmse"]
     error, suffix = analysis.models[name].scores["rmse"], f" {unit}" if unit else ""
-    against = "no better than" if not error < naive else f"{1 - error / naive:.0%} less than"
+    against = "no better than" if not error < 0.99 * naive else f"{1 - error / naive:.0%} less than"
     return (
         f"Over the last {counted(analysis.held_out, analysis.window.period)}, which the models never saw, {name} "
         f"erred least: RMSE {amount(error)}{suffix}, {against} repeating the last reading."

@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from nilometer.words import counted
+from nilometerd.cli.options import config_option
 from nilometerd.cli.target import instant_s
 from nilometerd.config import load, verify
 from nilometerd.influx import Influx
@@ -19,15 +20,15 @@ _COLOURS = {"ok": "green", "note": None, "warning": "yellow", "failed": "red"}
 
 
 @click.command()
-@click.option("--config", "path", required=True, type=click.Path(path_type=Path), help="The config file.")
+@config_option
 @click.option("--all", "everything", is_flag=True, help=f"List every series, not {_SHOWN} of each kind.")
 @click.option("--now", metavar="TIME", help="Act as at this ISO time, seeing only earlier readings.")
-def command(path: Path, everything: bool, now: str | None) -> None:
+def command(config_path: Path, everything: bool, now: str | None) -> None:
     """Validate the config, try to read and write InfluxDB, and list what each series finds.
 
     Nothing is written. The exit status is 78 for a wrong config, and 1 if anything failed.
     """
-    config = load(path)
+    config = load(config_path)
     verify(config)
     now_s = instant_s(now, config.zone) if now else int(time.time())
     levels: Counter[str] = Counter()
@@ -37,5 +38,5 @@ def command(path: Path, everything: bool, now: str | None) -> None:
             said = "".join(letter if letter.isprintable() else " " for letter in f"{subject}: {text}")
             click.echo(f"{click.style(level.ljust(7), fg=_COLOURS[level])} {said}")
     failures, warnings = counted(levels["failed"], "failure"), counted(levels["warning"], "warning")
-    click.echo(f"{path} is valid. {failures}, {warnings}.", err=True)
+    click.echo(f"{config_path} is valid. {failures}, {warnings}.", err=True)
     sys.exit(1 if levels["failed"] else 0)

@@ -148,7 +148,7 @@ def open_target(
         found.flags,
         found.delays,
         options.get("horizon"),
-        table and table.column,
+        table.column if table else None,
     )
 
 

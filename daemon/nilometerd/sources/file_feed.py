@@ -9,8 +9,7 @@ import numpy as np
 
 from nilometer.errors import ConfigError
 from nilometer.periods import Calendar
-from nilometer.readings.dated import DAILY_STEP_S, MONTHLY_STEP_S, months_covered
-from nilometer.readings.differences import read_times
+from nilometer.readings.dated import DAILY_STEP_S, MONTHLY_STEP_S, months_covered, read_times
 from nilometer.readings.edges import dates_covered, days_of
 from nilometer.readings.metering import Metering, Readings
 from nilometerd.config.sources import Origin
@@ -60,7 +59,7 @@ class FileFeed:
         values = table.values if column is None else table.covariates[:, column]
         # Dates are left at UTC midnight, where they name themselves in every zone.
         times_s, zone = table.times_s, calendar.zone if zone_named else written_zone(table)
-        if table.resolution == "time" or metering.reports == "on_change":
+        if table.resolution == "time":
             times_s, zone = instants(table, zone)
             metering = replace(metering, utc_dates=table.zoned and not np.any(table.offsets_s))
         if not (times_s[1:] >= times_s[:-1]).all():
@@ -105,7 +104,7 @@ class FileFeed:
         if metering.kind in ("counter", "level"):
             return max(last_s, int(read_times(recent_s, calendar, metering)[-1])) + 1
         step_s = np.median(np.diff(recent_s)[-5:]) if len(recent_s) > 1 else np.inf
-        if metering.reports == "on_change":
+        if metering.reports == "on_change" and self.table.resolution == "time":
             return last_s + 1
         if metering.kind and step_s < DAILY_STEP_S:
             return last_s + 1 + (0 if metering.stamped_at_end else int(1.1 * step_s))

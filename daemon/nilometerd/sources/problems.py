@@ -18,8 +18,8 @@ def diagnose(feed: Feed, readings: Readings, periods: Periods) -> str | None:
     if present.all() and len(present) and not periods.flags.any():
         return None
     period = feed.calendar.period
-    if 0 <= readings.times_s[0] <= readings.times_s[-1] < DAY_S:
-        return f"All readings are stamped on 1 January 1970. {WRONG_PRECISION}"
+    if 0 <= readings.times_s[0] < 30 * DAY_S and np.ptp(readings.times_s) < DAY_S:
+        return f"All readings are stamped in January 1970. {WRONG_PRECISION}"
     flags = periods.flags[present | (periods.flags > 0)]
     if _prevails(flags, Flag.OVERLAP | Flag.CONFLICT) and len(senders := feed.senders(readings)) > 1:
         return (

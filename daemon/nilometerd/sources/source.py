@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from types import MappingProxyType
 
-from nilometer.errors import ConfigError, DataError
+from nilometer.errors import ConfigError
 from nilometer.readings.metering import DAY_S, Clock
 from nilometer.readings.units import Conversion, conversion
 from nilometerd.config import Config, SeriesConfig
@@ -15,7 +16,8 @@ from nilometerd.sources.feed import Feed, metering_of
 from nilometerd.sources.file_feed import FileFeed, layout_of, load_table
 from nilometerd.sources.ids import series_id_of, split_id
 from nilometerd.sources.influx_feed import InfluxFeed
-from nilometerd.sources.sweep import Found, Sweep, Weather
+from nilometerd.sources.sweep import Found, Sweep
+from nilometerd.sources.weather import Weather
 
 __all__ = ["Found", "Source", "open_source"]
 
@@ -127,13 +129,8 @@ class Source:
             return Channel(self.feed(origin, covariate), places, Conversion(origin.scale), first, to_s)
 
         forecast = covariate.forecast_origin()
-        try:
-            if forecast is None:
-                return Weather(name, channel(covariate, ahead_s))
-            return Weather(name, channel(covariate, now_s), channel(forecast, ahead_s))
-        except (DataError, OSError) as error:
-            # A weather file that is gone or half written is a dead feed, and the forecasts go on.
-            return Weather(name, failure=str(error))
+        reaches = [(covariate, now_s), (forecast, ahead_s)] if forecast else [(covariate, ahead_s)]
+        return Weather(name, [partial(channel, origin, to_s) for origin, to_s in reaches])
 
 
 def open_source(config: Config, series: SeriesConfig, influx: Influx | None) -> Source:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from nilometerd.config import Config, SeriesConfig
 from nilometerd.config.sources import Origin
 from nilometerd.influx import Influx, InfluxError
 from nilometerd.output.points import SIDE_MEASUREMENTS
+from nilometerd.sources.empty import WRONG_PRECISION
 from nilometerd.sources.file_feed import FileFeed
 from nilometerd.sources.retention import finite_retention
 from nilometerd.sources.source import Found, Source, open_source
@@ -80,11 +82,10 @@ class Survey:
 
     def _definition(self, series: SeriesConfig) -> Iterator[Line]:
         source = open_source(self.config, series, self.influx)
-        first = source.calendar.index_at(self.now_s) - spec_for(series).window
         seen: Counter[Level] = Counter()
         without: set[str] = set(series.covariates)
         notes: dict[str, None] = {}
-        for found in source.read(self.now_s, first):
+        for found in self._found(source):
             level, text = _verdict(found, series)
             seen[level] += 1
             if self.shown is None or seen[level] <= self.shown:
@@ -104,6 +105,13 @@ class Survey:
         yield from (Line("warning", series.name, note) for note in list(notes)[: self.shown])
         yield from self._origins(source, without)
         yield from self._history_kept(series)
+
+    def _found(self, source: Source) -> Iterator[Found]:
+        """The training window or, if that is empty, whatever is older."""
+        first = source.calendar.index_at(self.now_s) - spec_for(source.series).window
+        recent = source.read(self.now_s, first)
+        one = next(recent, None)
+        return chain([one], recent) if one else source.read(self.now_s, None)
 
     def _origins(self, source: Source, lacking: set[str]) -> Iterator[Line]:
         """Parts, older history and covariates that hold nothing, and what was made of each file."""
@@ -197,7 +205,10 @@ def _verdict(found: Found, series: SeriesConfig) -> tuple[Level, str]:
     )
     if found.problem:
         overlapping = (found.flags[-SEASON[period] :] & np.uint16(Flag.OVERLAP)).any()
-        return "failed" if overlapping else "warning", f"{text} {found.problem}"
+        return (
+            "failed" if overlapping or WRONG_PRECISION in found.problem else "warning",
+            f"{text} {found.problem}",
+        )
     if (age := window.end - 1 - newest) >= _STALE[period]:
         return "warning", f"{text} It is {counted(age, period)} old: check that readings still arrive."
     if len(present) < 4 * SEASON[period] // (2 if period == "month" else 1):

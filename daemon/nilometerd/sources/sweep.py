@@ -7,17 +7,18 @@ from hashlib import blake2b
 
 import numpy as np
 
-from nilometer.arrays import FloatArray, IntArray
+from nilometer.arrays import IntArray
 from nilometer.readings import combine, context
 from nilometer.readings.edges import edges_s
 from nilometer.readings.flags import FlagArray
 from nilometer.readings.metering import Clock, Periods
-from nilometer.window import Window, span
+from nilometer.window import Window
 from nilometerd.config import SeriesConfig
 from nilometerd.sources.channel import Channel
 from nilometerd.sources.ids import Group, series_id_of
 from nilometerd.sources.influx_feed import GROUPS_PER_QUERY
 from nilometerd.sources.problems import diagnose
+from nilometerd.sources.weather import Weather
 
 _READINGS_PER_BATCH = 500_000
 
@@ -44,45 +45,6 @@ class Found:
     """Before this period a gap may only mean that readings have expired, so it should erase nothing."""
 
 
-@dataclass(slots=True)
-class Weather:
-    """A covariate during one read. Many series share it, so it is worked out once for each of its groups."""
-
-    name: str
-    observed: Channel | None = None
-    forecast: Channel | None = None
-    failure: str | None = None
-    _columns: dict[Group, tuple[Periods, str | None]] = field(default_factory=dict)
-
-    def channels(self) -> list[Channel]:
-        return [channel for channel in (self.observed, self.forecast) if channel]
-
-    def column(
-        self, group: Group, start: int, now: int, stop: int, clock: Clock
-    ) -> tuple[FloatArray, str | None]:
-        """Periods `start` to `stop - 1`, of which those from `now` on have not ended, and any note on them."""
-        if self.observed is None:
-            return np.full(stop - start, np.nan), f"{self.name}: {self.failure}"
-        key = self.observed.key(group)
-        if key not in self._columns or self._columns[key][0].start > start:
-            periods = self.observed.periods(group, start, stop, clock)
-            problem = self._problem(self.observed, group, periods, now)
-            if self.forecast:
-                periods.values[now - start :] = np.nan
-                forecast = self.forecast.periods(group, start, stop, clock)
-                problem = problem or self._problem(self.forecast, group, forecast, stop)
-                periods = combine.fill_in(periods, forecast)
-            self._columns[key] = periods, problem
-        periods, problem = self._columns[key]
-        return span(periods.values, periods.start, start, stop), problem
-
-    def _problem(self, channel: Channel, group: Group, periods: Periods, until: int) -> str | None:
-        count = until - periods.start
-        head = Periods(periods.start, periods.values[:count], periods.flags[:count])
-        problem = diagnose(channel.feed, channel.readings(group), head)
-        return problem and f"{self.name}: {problem}"
-
-
 class Sweep:
     """`terms` are the parts of a sum, each a meter followed by the places that hold its older history."""
 
@@ -98,14 +60,16 @@ class Sweep:
         self.series, self.terms, self.weather = series, terms, weather
         self.first, self.stop, self.clock = first, stop, clock
         self.meters = [channel for term in terms for channel in term]
-        self.channels = [*self.meters, *(channel for one in weather for channel in one.channels())]
-        self._salt = repr((tuple(clock), [one.failure for one in weather])).encode()
+        self.channels = list(self.meters)
 
     def run(self, groups: Collection[Group] | None, known: Mapping[str, int]) -> Iterator[Found]:
+        for one in self.weather:
+            self.channels += one.load(groups)
+        salt = repr((tuple(self.clock), [one.failures for one in self.weather])).encode()
         batch: dict[Group, int] = {}
         held = 0
         for group in self._groups(groups):
-            pieces = b"".join([self._salt, *(channel.digest(group) for channel in self.channels)])
+            pieces = b"".join([salt, *(channel.digest(group) for channel in self.channels)])
             digest = int.from_bytes(blake2b(pieces, digest_size=8).digest(), signed=True)
             if known.get(series_id_of(self.series.name, group)) == digest:
                 self._release(group)
@@ -119,11 +83,7 @@ class Sweep:
 
     def _groups(self, groups: Collection[Group] | None) -> Iterator[Group]:
         """Only the first meter streams. The others are held whole, since a group needs them all."""
-        elsewhere: set[Group] = set()
-        for channel in self.channels[1:]:
-            found = set(channel.load(groups))
-            if channel in self.meters:
-                elsewhere |= found
+        elsewhere = {group for channel in self.meters[1:] for group in channel.load(groups)}
         for group in self.meters[0].load(groups):
             elsewhere.discard(group)
             yield group
@@ -170,7 +130,7 @@ class Sweep:
             problem,
             periods.flags,
             periods.delays,
-            tuple(note for _, note in columns if note),
+            tuple(note for _, notes in columns for note in notes),
             retained_from,
         )
 

@@ -49,6 +49,9 @@ def _days(
     if metering.kind is None or (not on_change and daily.all()):
         return dated.place(readings, dates, first, stop), None
 
+    if on_change:
+        times_s = dated.read_times(times_s, days, metering)
+        readings = readings._replace(times_s=times_s)
     edges = edges_s(days, first, stop)
     lows, highs = habit.stretches(times_s, edges)
     periods, built = Periods.empty(first, stop), np.ones(stop - first, np.bool_)

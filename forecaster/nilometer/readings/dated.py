@@ -3,7 +3,8 @@
 import numpy as np
 
 from nilometer.arrays import BoolArray, IntArray
-from nilometer.readings.edges import months_of
+from nilometer.periods import Calendar
+from nilometer.readings.edges import days_at, days_of, edges_s, months_of, named_dates
 from nilometer.readings.habit import FEWEST_READINGS
 from nilometer.readings.metering import DAY_S, HOUR_S, Metering, Periods
 from nilometer.readings.tidy import Tidy, merge_repeats
@@ -11,6 +12,7 @@ from nilometer.readings.tidy import Tidy, merge_repeats
 DAILY_STEP_S = 13 * HOUR_S
 MONTHLY_STEP_S = 20 * DAY_S
 
+ON_TIME_S = 15 * 60
 _DRIFT_S = 75 * 60  # A clock change, and a little more.
 
 
@@ -37,6 +39,31 @@ def monthly_readings(times_s: IntArray) -> BoolArray:
 def months_covered(dates: IntArray, metering: Metering) -> IntArray:
     # A month's closing stamp may be its last day, or a read some days into the next.
     return months_of(dates - 15 if metering.stamped_at_end else dates)
+
+
+def read_times(times_s: IntArray, calendar: Calendar, metering: Metering) -> IntArray:
+    """When each reading counts as taken. A daily or monthly one that names a date counts at that day's start,
+    as does a register read within minutes of it. A monthly read on the last of a month counts at its end."""
+    steps = np.diff(times_s)
+    if len(steps) == 0 or steps.max() < DAILY_STEP_S:
+        return times_s
+    nearest = np.minimum(np.append(steps, steps[-1]), np.append(steps[0], steps))
+    leeway_s = ON_TIME_S if metering.kind in ("counter", "level") else 0
+    nearby, never = days_at(times_s + leeway_s, calendar), np.iinfo(np.int64).min
+    on_time = np.where(days_at(times_s - leeway_s - 1, calendar) < nearby, nearby, never)
+    dates = named_dates(times_s, calendar, metering, on_time)
+    moved = (dates != never) & (nearest >= DAILY_STEP_S)
+    if not moved.any():
+        return times_s
+    dates = dates[moved]
+    if calendar.period == "month":
+        dates += (nearest[moved] >= MONTHLY_STEP_S) & (months_of(dates + 1) > months_of(dates))
+    low = int(dates.min())
+    counted = times_s.copy()
+    counted[moved] = edges_s(days_of(calendar), low, int(dates.max()))[dates - low]
+    # A read never overtakes its neighbour.
+    order = np.arange(len(counted))
+    return np.maximum.accumulate(counted - order) + order
 
 
 def place(readings: Tidy, periods: IntArray, first: int, stop: int) -> Periods:

@@ -5,8 +5,8 @@ import numpy as np
 from nilometer.arrays import BoolArray, FloatArray, IntArray
 from nilometer.periods import Calendar
 from nilometer.readings import register
-from nilometer.readings.dated import DAILY_STEP_S, MONTHLY_STEP_S
-from nilometer.readings.edges import days_at, days_of, edges_s, months_of, named_dates, periods_at
+from nilometer.readings.dated import ON_TIME_S, read_times
+from nilometer.readings.edges import edges_s, periods_at
 from nilometer.readings.flags import Flag
 from nilometer.readings.habit import FEWEST_READINGS
 from nilometer.readings.metering import DAY_S, HOUR_S, WEEK_S, Clock, Metering, Periods
@@ -14,7 +14,6 @@ from nilometer.readings.tidy import Tidy
 
 _LONGEST_SPREAD_S = 190 * DAY_S  # Half-yearly rounds.
 _SHORTEST_OUTAGE_S = 6 * HOUR_S
-_ON_TIME_S = 15 * 60
 
 
 def differences(
@@ -46,31 +45,6 @@ def differences(
         times_s = np.append(times_s, times_s[-1] + min(silence, int(metering.longest_gap_s or WEEK_S)))
         amounts = np.append(amounts, 0.0)
     return _share_out(periods, times_s, amounts, metering, calendar, clock)
-
-
-def read_times(times_s: IntArray, calendar: Calendar, metering: Metering) -> IntArray:
-    """When each read counts as taken. A daily or monthly one that names a date, or is within minutes of the
-    start of a day, counts at that start; a monthly one on the last of the month counts at its end."""
-    steps = np.diff(times_s)
-    if len(steps) == 0 or steps.max() < DAILY_STEP_S:
-        return times_s
-    nearest = np.minimum(np.append(steps, steps[-1]), np.append(steps[0], steps))
-    nearby = days_at(times_s + _ON_TIME_S, calendar)
-    never = np.iinfo(np.int64).min
-    on_time = np.where(days_at(times_s - _ON_TIME_S - 1, calendar) < nearby, nearby, never)
-    dates = named_dates(times_s, calendar, metering, on_time)
-    moved = (dates != never) & (nearest >= DAILY_STEP_S)
-    if not moved.any():
-        return times_s
-    dates = dates[moved]
-    if calendar.period == "month":
-        dates += (nearest[moved] >= MONTHLY_STEP_S) & (months_of(dates + 1) > months_of(dates))
-    low = int(dates.min())
-    counted = times_s.copy()
-    counted[moved] = edges_s(days_of(calendar), low, int(dates.max()))[dates - low]
-    # A read never overtakes its neighbour.
-    order = np.arange(len(counted))
-    return np.maximum.accumulate(counted - order) + order
 
 
 def _silences(
@@ -123,7 +97,7 @@ def _share_out(
 
     whole = np.diff(edges)
     covered = np.bincount(row[known], lengths[known], count)
-    complete = (covered >= metering.min_coverage * whole - 1e-6) & (edges[:-1] >= times_s[0] - _ON_TIME_S)
+    complete = (covered >= metering.min_coverage * whole - 1e-6) & (edges[:-1] >= times_s[0] - ON_TIME_S)
     complete &= whole - covered <= metering.gap_limit_s(calendar.period)
     complete &= (edges[1:] <= times_s[-1]) | (edges[1:] < clock.settled_until_s)
     totals = np.bincount(row[known], pieces[known], count)

@@ -75,7 +75,7 @@ class Subdaily:
             or holes.max() > self.metering.gap_limit_s("day")
             or (waiting and (holes[-1] > 0 or lost > 0))
             # The head of the oldest day may have expired, and a guess must not replace what was known.
-            or (before < 0 and holes[0] >= habit.spacing_s)
+            or (before < 0 and holes[0] >= (habit.spacing_s if habit.regular else 1))
         ):
             return _PARTIAL
 

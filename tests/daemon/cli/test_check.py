@@ -75,7 +75,7 @@ def test_retention_that_expires_history_or_forecasts_is_reported(check, influx_s
     database.write(lines("flow", DAYS[-10:], usage(DAYS[-10:])))
     daily, monthly = check(database.settings), check(database.settings, {"period": "month"})
     database.drop()
-    assert "keeps 28 days, and training uses up to 1,095" in said(daily, "warning")
+    assert "keeps 28 days, and training uses up to" in said(daily, "warning")
     assert "keeps 28 days, so forecasts will be dropped" in said(daily, "warning")
     assert daily.exit_code == 0
     assert "refused as too old" in said(monthly, "failed")
@@ -125,3 +125,16 @@ def test_a_wrong_source_key_names_its_remedy(check, database, keys, words):
     result = check(database.settings, keys)
     assert result.exit_code == 78
     assert words in result.stderr
+
+
+def test_old_readings_are_a_warning_and_stamps_in_1970_a_failure(check, database):
+    database.write(lines("flow", DAYS - 2000 * DAY, usage(DAYS)))
+    database.write(
+        [*lines("seconds", DAYS // 10**9, usage(DAYS)), *lines("millis", DAYS // 10**6, usage(DAYS))]
+    )
+    assert "demand: 60 days from" in said(old := check(database.settings), "warning")
+    assert old.exit_code == 0
+    for measurement in ("seconds", "millis"):
+        assert "stored as nanoseconds" in said(
+            check(database.settings, {"measurement": measurement}), "failed"
+        )

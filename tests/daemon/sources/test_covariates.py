@@ -74,7 +74,9 @@ def test_some_days_of_rain_are_not_a_months(database, until):
     }
 
 
-@pytest.mark.parametrize("covariate", [SPLIT, {"file": "gone.csv"}])
+@pytest.mark.parametrize(
+    "covariate", [SPLIT, {"file": "gone.csv"}, {"measurement": "sky", "database": "absent"}]
+)
 def test_a_dead_feed_stops_nothing(database, covariate):
     found = read_one(database, "2024-02-10", covariate)
     assert (column(found), len(found.window.values)) == ({}, 40)
@@ -98,3 +100,10 @@ def test_each_zone_may_have_its_own_weather(database):
         at("2024-02-10"), day("2024-02-09")
     )
     assert [one.window.covariates[-1].tolist() for one in found] == [[1, 10], [2, 20]]
+
+
+def test_observations_outlive_a_forecast_that_cannot_be_read(database):
+    weather(database, "observed", "2024-01-01", "2024-03-01", 1)
+    found = read_one(database, "2024-02-10", SPLIT | {"forecast": {"database": "absent"}}, day("2024-02-09"))
+    assert column(found) == {"2024-02-09": 24}
+    assert "absent" in found.notes[0]

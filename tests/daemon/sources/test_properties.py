@@ -95,7 +95,8 @@ def test_a_file_gives_what_influxdb_gives(database, tmp_path, meter):
         for t, value in zip(meter.times_s.tolist(), meter.values, strict=True)
     )
     path.write_text("\n".join(("time,value", *rows)))
-    if np.count_nonzero(meter.values != -999) >= 2:
+    # A file with hardly any numbers is refused, and one whose rows are mostly empty is read without them.
+    if np.mean(meter.values != -999) > 0.8:
         (from_file,) = source_for(file=path, **meter.keys).read(meter.now_s, None)
         assert_same(from_file, *stored(database, meter).read(meter.now_s, None))
 

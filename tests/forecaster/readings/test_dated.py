@@ -117,3 +117,10 @@ def test_monthly_history_may_be_followed_by_daily_readings():
     daily = every(DAY, "2024-01-01", "2024-03-01")
     found = Converted([*monthly, *daily], [30.0] * 12 + [1.0] * 60, "total", period="month")
     assert list(found.values.values()) == [30] * 12 + [31, 29]
+
+
+@pytest.mark.parametrize("zone", ALL_ZONES)
+def test_daily_totals_that_skip_idle_days_keep_their_dates(zone):
+    times = [at(f"2024-01-{day:02}") for day in (1, 2, 5)]
+    found = Converted(times, [3, 4, 5], "total", zone, now="2024-01-07", reports="on_change")
+    assert found.values == dict(zip(YEAR, [3, 4, 0, 0, 5, 0], strict=False))

@@ -19,7 +19,7 @@ from nilometer.errors import NilometerError
 from nilometerd import systemd
 from nilometerd.config import Config, load, verify
 from nilometerd.state import database
-from nilometerd.state.folder import StateError, locked
+from nilometerd.state.folder import LOCK_NAME, StateError, locked
 from nilometerd.state.repair import examine, repair
 from nilometerd.work.alone import end_rehearsal
 from nilometerd.work.backoff import Backoff
@@ -56,6 +56,8 @@ class Service:
         self._reload_asked = False
         self._next_configs: deque[Config] = deque(maxlen=1)
         self._status = ""
+        self._opened: int | None = None
+        self._fatal: StateError | None = None
 
     @property
     def healthy(self) -> bool:
@@ -96,6 +98,8 @@ class Service:
                 systemd.stopping()
                 scheduler.shutdown(wait=False)
             self._finish()
+        if self._fatal:
+            raise self._fatal
 
     def _require_usable_state(self) -> None:
         """Refuse at once a state that waiting will not mend: a newer release's, or one that is not ours."""
@@ -168,8 +172,19 @@ class Service:
                     self._failed(error)
 
     def _cycle(self) -> None:
+        folder = self.config.state_dir
+        if not (folder / LOCK_NAME).exists():
+            self._fatal = StateError(
+                f"The state folder {folder}, or its lock, was deleted. Start the daemon again."
+            )
+            self.stop()
+            return
+        if self._worker and database.identity(folder) != self._opened:
+            log.warning("The state file was deleted or replaced while in use, and is opened anew.")
+            self._close()
         if self._worker is None:
-            db = self._resources.enter_context(closing(database.connect(self.config.state_dir, create=True)))
+            db = self._resources.enter_context(closing(database.connect(folder, create=True)))
+            self._opened = database.identity(folder)
             end_rehearsal(db, self.clock())
             self._worker = self._resources.enter_context(Worker(self.config, db, self.clock, self._pulse))
         self._worker.cycle(interrupted=lambda: bool(self._next_configs))
@@ -211,4 +226,4 @@ class Service:
         closer.join(STOP_PATIENCE_S)
         log.info("Stopped.")
         if closer.is_alive():
-            os._exit(0)
+            os._exit(1 if self._fatal else 0)

@@ -9,6 +9,7 @@ from contextlib import closing
 
 import pytest
 
+from nilometerd.state import database as state
 from nilometerd.state import versions
 from tests.support.daemon import COMMAND, Site, daily, lines
 from tests.support.influx import program
@@ -126,3 +127,27 @@ def test_a_backup_that_fails_says_why_and_spares_the_last_one(site):
     copy.write_text("the last one")
     assert "has room" in site.command("backup", copy, expect=1, preexec_fn=small_disk).stderr
     assert [path.read_text() for path in copy.parent.iterdir()] == ["the last one"]
+
+
+@pytest.mark.parametrize("mishap", ["deleted", "replaced"])
+def test_a_state_file_that_is_swapped_under_the_daemon_is_opened_anew(site, database, mishap):
+    with Daemon(site, NOW) as daemon:
+        daemon.rest()
+        state.back_up(site.state_dir, copy := site.folder / "copy.db")
+        daemon.go_to("2024-05-11 01:00")
+        before, path = forecasts(database), site.state_dir / "state.db"
+        path.unlink() if mishap == "deleted" else copy.replace(path)
+        daemon.says("is opened anew")
+        daemon.go_to("2024-05-12 01:00")
+        assert daemon.api.get("series")["series"][0]["next"]["date"] == "2024-05-12"
+    assert before.items() < forecasts(database).items()
+    assert "Error" not in daemon.log
+
+
+def test_a_daemon_whose_folder_is_deleted_ends_so_that_it_is_restarted(site):
+    with Daemon(site, NOW) as daemon:
+        daemon.rest()
+        site.state_dir.rename(site.folder / "gone")
+        daemon.process.join(20)
+        assert daemon.process.exitcode == 1
+    assert "was deleted" in daemon.log

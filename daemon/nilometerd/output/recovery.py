@@ -120,7 +120,8 @@ def _renumber(
     for issue in unsent:
         issues.remove(db, issue)
     twins = {issue.revision: issue for issue in stored}
-    moved, last = [], stored[-1]
+    moved: list[Issue] = []
+    last = stored[-1]
     for issue in unsent:
         # Left out: what InfluxDB has as its newest or in passing, and what was made from older readings.
         retraced = issue is not unsent[-1] and issue.same_forecast(twins.get(issue.revision, last))

@@ -13,7 +13,7 @@ from typing import Any
 from nilometerd.state.folder import StateError, create_shared
 
 FORMAT = 1
-OLDEST_SQLITE = (3, 35)
+OLDEST_SQLITE = (3, 32)
 FILE_NAME = "state.db"
 SCHEMA = Path(__file__).with_name("schema.sql")
 
@@ -62,6 +62,14 @@ def connect(folder: Path, *, create: bool = False) -> Database:
         db.close()
         raise
     return db
+
+
+def identity(folder: Path) -> int | None:
+    """Changes when the file is deleted or another takes its name, which an open connection never notices."""
+    try:
+        return (folder / FILE_NAME).stat().st_ino
+    except FileNotFoundError:
+        return None
 
 
 def _is_backup(db: Database) -> bool:

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from nilometer.errors import NilometerError
 
+LOCK_NAME = "lock"
+
 _LOCK_PATIENCE_S = 0.5
 
 
@@ -38,7 +40,7 @@ def locked(folder: Path) -> Iterator[None]:
     """Hold the folder for this process. The system lets go of it however the process ends."""
     try:
         folder.mkdir(mode=0o770, parents=True, exist_ok=True)
-        descriptor = create_shared(folder / "lock")
+        descriptor = create_shared(folder / LOCK_NAME)
     except OSError as error:
         raise StateError(
             f"Cannot write to the state folder {folder} ({error.strerror}). "
@@ -60,7 +62,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 def in_use(folder: Path) -> bool:
     try:
-        with (folder / "lock").open("rb") as lock:
+        with (folder / LOCK_NAME).open("rb") as lock:
             return not _try_lock(lock.fileno(), fcntl.LOCK_SH)
     except FileNotFoundError:
         return False

@@ -8,6 +8,7 @@ import pytest
 from nilometerd.cli import BAD_CONFIG
 from nilometerd.config import Config, InfluxConfig, SeriesConfig, load
 from nilometerd.config.sources import SourceConfig
+from nilometerd.statuses import SEVERITY
 from tests.support.influx import program
 
 ROOT = Path(__file__).parents[2]
@@ -68,3 +69,8 @@ def test_every_key_is_documented():
     assert [
         key for key in (*Config.model_fields, *InfluxConfig.model_fields, *own) if f"`{key}`" not in page
     ] == []
+
+
+def test_the_runbook_explains_every_status_in_order():
+    section = (ROOT / "docs/runbook.md").read_text().partition("## Statuses")[2].partition("\n## ")[0]
+    assert re.findall(r"(?m)^\| `(.+?)` \|", section) == list(SEVERITY)

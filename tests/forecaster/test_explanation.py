@@ -55,7 +55,6 @@ def test_a_holiday_shows_on_its_own_day(parts):
     assert np.abs(np.delete(parts["holiday"], [HOLIDAY_LEAD, HOLIDAY_LEAD + 1])).max() < 0.2 * abs(HOLIDAY)
 
 
-@pytest.mark.xfail(reason="The dip is carried into `recent`, and the term that undoes it counts as `holiday`")
 def test_the_day_after_a_holiday_shows_no_effect_that_it_does_not_have(parts):
     assert abs(parts["holiday"][HOLIDAY_LEAD + 1]) < 0.2 * abs(HOLIDAY)
     assert np.ptp(parts["recent"]) < 0.3 * abs(WEEKEND)

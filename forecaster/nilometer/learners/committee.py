@@ -5,6 +5,7 @@ running sums give forecasts of later rows from earlier ones for the price of one
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -84,7 +85,7 @@ def forward_forecasts(
 ) -> FloatArray:
     """Each member's own forecasts of the rows from `cuts[0]` to `cuts[-1]`, fitted anew at every cut."""
     equations, forecasts = Equations(basis, targets, weights, 0), []
-    for cut, stop in zip(cuts, cuts[1:], strict=False):
+    for cut, stop in pairwise(cuts):
         equations.extend(cut)
         coefficients = np.array([equations.solve([member._replace(share=1.0)]) for member in members])
         forecasts.append(coefficients @ basis[cut:stop].T)

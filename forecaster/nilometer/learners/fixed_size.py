@@ -14,7 +14,8 @@ def landmarks_of(rows: FloatArray, count: int) -> FloatArray:
     """At most `count` rows, spread over time by the golden ratio so as not to keep hitting one weekday."""
     if len(rows) <= count:
         return rows
-    return rows[(np.arange(count) * (np.sqrt(5) - 1) / 2 % 1 * len(rows)).astype(int)]
+    shares = np.arange(count) * (np.sqrt(5) - 1) / 2 % 1
+    return np.asarray(rows[(shares * len(rows)).astype(int)], float)
 
 
 def penalty_of(kernel: Kernel, landmarks: FloatArray) -> FloatArray:

@@ -28,9 +28,7 @@ def standardise(
     total, count, recent = USUAL_MISS, 1, np.empty(origins + 1)
     for i in range(origins):
         for lead in range(leads):
-            # The small terms hide the rounding of stored forecasts.
-            centre = float(forecast[i, lead])
-            miss = (actual[i + lead] - centre) / (spread[i, lead] + 1e-7 * abs(centre) + 1e-30)
+            miss = (actual[i + lead] - forecast[i, lead]) / spread[i, lead]
             misses[lead, i] = miss if abs(miss) < math.inf else math.nan
         if not math.isnan(misses[0, i]):
             total, count = total + abs(misses[0, i]), count + 1

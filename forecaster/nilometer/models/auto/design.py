@@ -36,7 +36,9 @@ class Design:
 
     def freedoms(self, strengths: Mapping[str, float]) -> FloatArray:
         """Each term's freedom, times the strength that tuning gave its group."""
-        return self.freedom * np.array([strengths.get(group, 1.0) for group in GROUPS])[self.groups]
+        return self.freedom * np.array([strengths.get(group, 1.0) for group in GROUPS], np.float64).take(
+            self.groups
+        )
 
 
 def signal_names(view: View, period: Period, kinds: tuple[str, ...]) -> list[str]:
@@ -70,6 +72,6 @@ def design_of(view: View, period: Period, kinds: tuple[str, ...], tier: int) -> 
     left, right, groups, freedom, expected = (np.array(column) for column in zip(*terms, strict=True))
     inputs = {place: weight for name, weight in view.inputs.items() for place in find(name)}
     weights = np.array(list(inputs.values()))
-    constant = [term[:2] for term in terms].index((*places["one"], *places["one"]))
+    constant = [term[:2] for term in terms].index((places["one"][0], places["one"][0]))
     unrest = np.array(find(view.unrest))
     return Design(left, right, freedom, expected, groups, np.array(list(inputs)), weights, unrest, constant)

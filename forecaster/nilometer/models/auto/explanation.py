@@ -13,8 +13,8 @@ _HOLIDAY, _CALENDAR = GROUPS.index("holiday"), GROUPS.index("calendar")
 def explain(course: Course, result: Run) -> dict[str, FloatArray]:
     """Parts for each lead of a run from one origin. They sum to the forecast.
 
-    The weather's part is what would be lost on an ordinary day without rain, with what lingers from earlier
-    leads. The other two are the filter's own, plus their terms. What is left is the recent readings' doing.
+    The weather's part is what would be lost on an ordinary day without rain. The other two are the filter's
+    own, plus their terms. Each includes what lingers from earlier leads; the rest is the recent readings' doing.
     """
     signals, forecast = result.signals, result.forecast[:, 0]
     effects = np.zeros((3, len(signals)))
@@ -33,8 +33,7 @@ def explain(course: Course, result: Run) -> dict[str, FloatArray]:
             effects[0, rows] = (
                 functions - fit.basis.at(course.without_weather(signals[rows]))
             ) @ coefficients
-    effects *= signals[:, 1]
-    effects[0] = carry_over(course.view.carry, len(signals)) @ effects[0]
+    effects = effects * signals[:, 1] @ carry_over(course.view.carry, len(signals)).T
     effects[1] += signals[:, 3]
     effects[2] += signals[:, 2]
 

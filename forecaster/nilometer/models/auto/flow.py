@@ -56,7 +56,10 @@ def walk(
     observed: bool,
     rows: FloatArray,
 ) -> None:
-    """See `Walk`. A gap is bridged by the last value, and what changed across it is spread over the days."""
+    """See `Walk`. A gap is bridged by the last value, and what changed across it is spread over the days.
+
+    The memory holds how long each day had been without a reading.
+    """
     step = s[_STEP]
     for i in range(len(values)):
         last = s[_VALUES]
@@ -123,6 +126,7 @@ FLOW = View(
         Terms("recent", "quickflow", "one mild_change", 0.4),
         Terms("recent", "change rise change_2 rise_2 above_low above_week_low", "high", 0.05),
         Terms("recent", "change rise", "jolt unrest quickflow", 0.05),
+        Terms("recent", "mild_rise", "mild_rise mild_change_2", 0.15),
         Terms("recent", "jolt", "one mild_change", 0.1),
         Terms("calendar", f"{YEAR} {HALF_YEAR}", "one", 0.03),
         Terms("calendar", YEAR, "mild_change rise", 0.04),
@@ -149,9 +153,9 @@ FLOW = View(
     },
     bend=1.2,
     unrest=f"jolt unrest mild_change mild_rise high quickflow {YEAR} rain.today rain.yesterday level.today",
-    powers=(0.15, 0.45, 1.0),
-    softness=0.25,
-    rounds=2,
+    powers=(0.0, 0.4, 1.0),
+    softness=0.3,
+    rounds=3,
     momentum=0.4,
     carry=1.0,
     warm_up=7,

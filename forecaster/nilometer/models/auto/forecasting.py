@@ -43,7 +43,8 @@ def run(course: Course, fit_of: Callable[[int], Fit], origins: list[int], leads:
         for fit, rows in shares if len(shares) == 1 else _shares(fit_of, tiers[lead]):
             outputs[lead, rows] = fit.basis.at(signals[rows]) @ fit.coefficients
         for i, (low, high) in enumerate(limits):
-            path[lead, i] = min(max(signals[i, 0] + signals[i, 1] * outputs[lead, i, 0], low), high)
+            forecast = signals.item(i, 0) + signals.item(i, 1) * outputs.item(lead, i, 0)
+            path[lead, i] = low if forecast < low else high if forecast > high else forecast
             if lead + 1 < leads:
                 course.suppose(
                     states[i], origins[i] + lead, path[lead, i : i + 1], table[lead + 1, i : i + 1]
@@ -56,15 +57,15 @@ def run(course: Course, fit_of: Callable[[int], Fit], origins: list[int], leads:
     scale, carried = table[..., 1], carry_over(course.view.carry, leads)
     spread = np.sqrt(carried**2 @ (own.reshape(path.shape) * scale) ** 2)
     departures = carried @ (outputs[..., 1:].transpose(2, 0, 1) * scale)
-    forecast = course.frame.scale.back(path)
-    slope = course.frame.scale.slope(forecast)
-    return Run(forecast, spread * slope, forecast + departures * slope, signals, shares)
+    forecasts = course.frame.scale.back(path)
+    slope = course.frame.scale.slope(forecasts)
+    return Run(forecasts, spread * slope, forecasts + departures * slope, signals, shares)
 
 
 @cache
 def carry_over(carry: float, leads: int) -> FloatArray:
     """Entry (a, b) is the share of a surprise at lead b that is still there at lead a."""
-    return np.tril(carry ** np.abs(np.arange(leads)[:, None] - np.arange(leads)))
+    return np.asarray(np.tril(carry ** np.abs(np.arange(leads)[:, None] - np.arange(leads))), float)
 
 
 def _shares(fit_of: Callable[[int], Fit], tiers: IntArray) -> list[Share]:

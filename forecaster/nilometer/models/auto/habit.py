@@ -7,7 +7,7 @@ import numpy as np
 from nilometer.arrays import FloatArray
 from nilometer.compiled import kernel
 from nilometer.models.auto.calendar import HALF_YEAR, HOLIDAYS, WEEKDAYS, YEAR
-from nilometer.models.auto.view import HEAD, Terms, View
+from nilometer.models.auto.view import HEAD, Terms, View, first_cycle
 
 LEVEL_RATE = 0.35
 PROFILE_RATES = (0.06, 0.5, 0.03)
@@ -16,28 +16,33 @@ PERSISTENCE = 0.5
 LIKE_SUNDAY = 0.7
 """How far a holiday is expected to move from its weekday toward Sunday."""
 SHIFT = 5.0
-"""Three days running this many typical errors away, on the same side, are a new level."""
+"""A day this many typical errors from the level, and two more near that day, are a new level."""
 
 SIGNALS = (
     *HEAD,
     *("last", "mild_last", "excess", "second", "to_recent", "to_slow", "high", "unrest", "jolt", "calm"),
     *("profile", "last_profile", "high_profile", "swing", "quick", "last_quick", "slow", "last_slow"),
     *("sunday_gap", "alike_departure", "alike_level", "miss_6", "miss_8", "miss_13", "miss_21"),
-    *("year_ago", "weeks_ago", "same_holiday"),
+    *("year_ago", "weeks_ago", "same_holiday", "shock", "stride"),
 )
 
 # Places in the state. Each of the three profiles has a level and seven weekdays; pairs are (working, rest).
 _FLOOR, _SEEN, _ERROR, _USUAL, _LAST, _SECOND, _RECENT, _SLOW, _LONG, _RANGE, _SWING, _SIZE = range(12)
-_JOLT, _RUN, _RUN_SUM, _BEFORE = range(12, 16)
-_DEPARTURES, _ALIKE, _COUNTS, _CLIPS, _LEVELS, _PROFILES, _MISSES = 16, 18, 20, 27, 30, 33, 54
+_TYPICAL, _JOLT, _RUN, _RUN_SUM, _BEFORE = range(12, 17)
+_DEPARTURES, _ALIKE, _COUNTS, _LEVELS, _PROFILES, _MISSES = 17, 19, 21, 28, 31, 52
 _KEPT = 21
 
 
 def start(values: FloatArray, period: int, step: float) -> FloatArray:
+    """The first two weeks of readings give the first profile, as far as it stands out from their noise."""
+    level, profile, spread = first_cycle(values, period + 3, 7, 2)
+    noise, size = (2.5 * spread) ** 2, profile @ profile / 7
+    trust = 1 - noise / size if size > noise else 0.0
     state = np.zeros(_MISSES + _KEPT)
-    first = values[:7][~np.isnan(values[:7])]
-    state[_FLOOR], state[_ERROR : _USUAL + 1], state[_CLIPS:_LEVELS] = 1e-3 * step, step, step
-    state[_LAST : _LONG + 1] = state[_ALIKE:_COUNTS] = state[_LEVELS:_PROFILES] = first.sum() / len(first)
+    state[_FLOOR], state[_COUNTS:_LEVELS] = 1e-3 * step, trust
+    state[_ERROR] = state[_USUAL] = state[_TYPICAL] = trust * spread + (1 - trust) * step
+    state[_LAST : _LONG + 1] = state[_ALIKE:_COUNTS] = state[_LEVELS:_PROFILES] = level
+    state[_PROFILES:_MISSES].reshape(3, 7)[:] = trust * profile
     return state
 
 
@@ -56,22 +61,20 @@ def _expect(s: FloatArray, weekday: int, holiday: float) -> tuple[float, float, 
 
 
 @kernel
-def _learn_profiles(s: FloatArray, value: float, weekday: int, holiday: float) -> None:
+def _learn_profiles(s: FloatArray, value: float, weekday: int, holiday: float, limit: float) -> None:
     s[_COUNTS + weekday] += 1 - holiday
+    young = 1 / (s[_COUNTS + weekday] + 1)
     for k in range(3):
         at = _PROFILES + 7 * k
-        error = (
-            value - s[_LEVELS + k] - s[at + weekday] - LIKE_SUNDAY * holiday * (s[at + 6] - s[at + weekday])
-        )
-        mild = _clip(error, 1.5 * s[_CLIPS + k] + s[_FLOOR])
-        s[_CLIPS + k] += 0.05 * (abs(_clip(error, 1.5 * s[_CLIPS + k] + s[_FLOOR])) - s[_CLIPS + k])
+        profile = s[at + weekday] + LIKE_SUNDAY * holiday * (s[at + 6] - s[at + weekday])
+        error = value - s[_LEVELS + k] - profile
         s[_LEVELS + k] += LEVEL_RATE * (1 - 0.5 * holiday) * error
-        change = (
-            (1 - holiday) * max(PROFILE_RATES[k], 1 / (s[_COUNTS + weekday] + 1)) * (1 - LEVEL_RATE) * mild
-        )
+        # One odd day must not bend its weekday for months.
+        change = (1 - holiday) * max(PROFILE_RATES[k], young) * (1 - LEVEL_RATE) * _clip(error, limit)
         s[at + weekday] += change
+        share = change / 7
         for day in range(7):
-            s[at + day] -= change / 7
+            s[at + day] -= share
 
 
 @kernel
@@ -101,7 +104,9 @@ def walk(
             s[_SWING] += 0.07 * (miss * profile - s[_SWING])
             s[_SIZE] += max(0.07, young) * (profile * profile - s[_SIZE])
             s[_JOLT] += 0.4 * (abs(miss) - s[_JOLT])
-            _learn_profiles(s, value, weekday, holidays[t])
+            limit = 1.5 * max(s[_TYPICAL], 0.2 * scale)
+            s[_TYPICAL] += 0.05 * (min(abs(value - base), limit) - s[_TYPICAL])
+            _learn_profiles(s, value, weekday, holidays[t], limit)
         else:
             for k in range(3):
                 s[_LEVELS + k] += LEVEL_RATE * (plain - level)
@@ -171,7 +176,8 @@ def _describe(
         s[_DEPARTURES + rest] / scale, (s[_ALIKE + rest] - level) / scale,
         s[_MISSES + (t + 15) % _KEPT], s[_MISSES + (t + 13) % _KEPT],
         s[_MISSES + (t + 8) % _KEPT], s[_MISSES + t % _KEPT],
-        year_ago, weeks_ago, same_holiday,
+        year_ago, weeks_ago, same_holiday, abs(s[_MISSES + (t - 1) % _KEPT]) - 1,
+        min(abs(s[today + 7] - profile) / scale, 4.0),
     )  # fmt: skip
     row[0], row[1], row[2], row[3] = base, scale, profile, holiday_part
     for k in range(len(signals)):
@@ -229,7 +235,8 @@ HABIT = View(
         **{"level.today": 0.5, "level.anomaly": 0.3, "rain.today": 1.4, "rain.yesterday": 0.5},
     },
     bend=0.55,
-    unrest=f"unrest jolt high mild_last to_recent {YEAR} {WEEKDAYS} holiday after_day_off year_end {_RAIN} level.today",
+    unrest=f"unrest jolt shock stride high mild_last to_recent {YEAR} {WEEKDAYS} "
+    f"holiday after_day_off year_end {_RAIN} level.today",
     powers=(0.0, 1.0),
     softness=0.4,
     rounds=0,

@@ -7,7 +7,7 @@ import numpy as np
 from nilometer.arrays import FloatArray
 from nilometer.compiled import kernel
 from nilometer.models.auto.calendar import MONTHS, YEAR
-from nilometer.models.auto.view import HEAD, Terms, View
+from nilometer.models.auto.view import HEAD, Terms, View, first_cycle
 
 LEVEL_RATES = (0.03, 0.25, 0.25)
 PROFILE_RATES = (0.04, 0.35, 0.0)
@@ -40,20 +40,11 @@ _SPREADS, _COUNTS, _MISSES, _PRODUCTS, _SQUARES, _PROFILES = range(15, 87, 12)
 
 def start(values: FloatArray, period: int, step: float) -> FloatArray:
     """The first three years of readings give the first profile."""
-    present = np.flatnonzero(~np.isnan(values))[:36]
-    first, months = values[present], (period + present) % 12
-    level, counts = first.sum() / len(first), np.bincount(months, minlength=12)
-    profile = np.bincount(months, first - level, 12) / np.maximum(counts, 1)
-    free = max(1 - np.count_nonzero(counts) / len(first), 0.1)
+    level, profile, spread = first_cycle(values, period, 12, 3)
     state = np.zeros(_PROFILES + 36)
-    state[_FLOOR], state[_ERROR : _USUAL + 1], state[_SLOW], state[_LEVELS:_SPREADS] = (
-        1e-3 * step,
-        1,
-        level,
-        level,
-    )
-    state[_SPREADS:_COUNTS] = np.abs(first - level - profile[months]).sum() / len(first) / math.sqrt(free)
-    state[_COUNTS:_MISSES], state[_PROFILES:] = 1, np.tile(profile, 3)
+    state[_FLOOR], state[_ERROR : _USUAL + 1], state[_COUNTS:_MISSES] = 1e-3 * step, 1, 1
+    state[_SLOW] = state[_LEVELS:_SPREADS] = level
+    state[_SPREADS:_COUNTS], state[_PROFILES:].reshape(3, 12)[:] = spread, profile
     return state
 
 
@@ -74,7 +65,7 @@ def _mean(s: FloatArray, at: int) -> float:
 def _spread(s: FloatArray, month: int) -> float:
     """A month's typical departure, steadied by its neighbours' and the year's."""
     beside = s[_SPREADS + (month + 1) % 12] + s[_SPREADS + (month + 11) % 12]
-    return 0.6 * s[_SPREADS + month] + 0.15 * beside + 0.1 * _mean(s, _SPREADS) + s[_FLOOR]
+    return float(0.6 * s[_SPREADS + month] + 0.15 * beside + 0.1 * _mean(s, _SPREADS) + s[_FLOOR])
 
 
 @kernel

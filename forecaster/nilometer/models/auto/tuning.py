@@ -56,10 +56,11 @@ def tune(window: Window, views: Sequence[View], lssvm_share: float | None, progr
     turns = np.sign(np.diff(readings))
     momentum = turns[1:] @ turns[:-1] / (turns @ turns + 1)
     views = sorted(views, key=lambda view: abs(view.momentum - momentum))
-    usual = _winner([Trial(window, view, view.powers[0], scored) for view in views], VIEW_MARGIN)
-    view = usual.course.view
+    best = _best_scale(Trial(window, views[0], views[0].powers[0], scored))
     progress(0.3)
-    best = _winner([usual, *(Trial(window, view, power, scored) for power in view.powers[1:])], POWER_MARGIN)
+    rival = _winner([best, *(Trial(window, view, view.powers[0], scored) for view in views[1:])], VIEW_MARGIN)
+    best = best if rival is best else _best_scale(rival)
+    view = best.course.view
     progress(0.6)
     strengths, bends = _strengths(best.linear), BENDS * view.bend
     problem = best.problem(strengths, LANDMARKS, NEURONS)
@@ -75,6 +76,13 @@ def tune(window: Window, views: Sequence[View], lssvm_share: float | None, progr
         "bend": round(math.exp(weights.sum(axis=1) @ np.log(bends)), 2),
         "lssvm_share": round(float(weights[:, 0].sum()), 2),
     }
+
+
+def _best_scale(usual: Trial) -> Trial:
+    window, view = usual.course.window, usual.course.view
+    return _winner(
+        [usual, *(Trial(window, view, power, usual.scored) for power in view.powers[1:])], POWER_MARGIN
+    )
 
 
 def _winner(trials: list[Trial], margin: float) -> Trial:

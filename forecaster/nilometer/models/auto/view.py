@@ -1,8 +1,11 @@
 """A view is one way to read a series: a filter that turns readings into signals, and terms made of them."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+import numpy as np
 
 from nilometer.arrays import FloatArray
 
@@ -63,3 +66,14 @@ class View:
     warm_up: int
     """The first readings only start the filter."""
     least_readings: int
+
+
+def first_cycle(values: FloatArray, phase: int, length: int, cycles: int) -> tuple[float, FloatArray, float]:
+    """The level, the profile and the typical departure from both, over the first few cycles of readings."""
+    present = np.flatnonzero(~np.isnan(values))[: cycles * length]
+    first, phases = values[present], (phase + present) % length
+    level, counts = first.sum() / len(first), np.bincount(phases, minlength=length)
+    profile = np.bincount(phases, first - level, length) / np.maximum(counts, 1)
+    # The profile was fitted to these same readings, which makes their departures look smaller.
+    free = max(1 - np.count_nonzero(counts) / len(first), 0.1)
+    return level, profile, np.abs(first - level - profile[phases]).sum() / len(first) / math.sqrt(free)

@@ -1,0 +1,248 @@
+"""What `auto` does with series whose causes are known."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nilometer.engine.replay import advance
+from nilometer.engine.spec import Spec
+from nilometer.engine.state import State
+from nilometer.errors import TooFewReadingsError
+from nilometer.models.auto import auto, elm, lssvm, model
+from nilometer.progress import silent
+from nilometer.screening import Rules
+from tests.support.systems import demand, noise
+from tests.support.waters import MONDAY, days, gardens, issued, months, rain, river, runoff
+
+UNSCREENED = Rules(automatic=False)
+
+
+def replayed(window, last, factory=auto):
+    """Lead-1 forecasts with settings tuned before the last periods."""
+    tuned = factory().tune(window.before(window.end - last, 9999), silent)
+    return factory().hindcast(window.before(window.end, 9999, 1), tuned, last, 1).forecast[:, 0]
+
+
+def error(window, last=90, factory=auto):
+    return np.abs(replayed(window, last, factory) - window.values[-last:]).mean()
+
+
+def trained(window, factory=auto):
+    """A function from a later window and a horizon to the prediction."""
+    past = window.before(window.end, 9999)
+    tuned = factory().tune(past, silent)
+    fitted = factory().fit(past, tuned)
+    return lambda later, h: factory().predict(later.before(later.end, 9999, h), tuned, fitted, h)
+
+
+@pytest.mark.parametrize("factory", [auto, lssvm, elm])
+def test_errors_come_near_the_noise(factory):
+    surprises = 10 * noise(800)[-200:]  # What `demand` was made from.
+    assert error(days(demand(700)), 200, factory) < 1.1 * np.abs(surprises).mean()
+
+
+def test_a_long_window_gets_a_fixed_size_lssvm_that_is_as_good(monkeypatch):
+    window = days(river(700)[0])
+    exact = error(window, factory=lssvm)
+    monkeypatch.setattr(model, "EXACT_READINGS", 100)
+    fitted = lssvm().fit(window, lssvm().tune(window, silent))
+    assert fitted["landmarks_0"].shape[1] == model.MANY_LANDMARKS
+    assert error(window, factory=lssvm) == pytest.approx(exact, rel=0.02)
+
+
+def test_tuning_tells_a_river_from_a_district():
+    district, flow = (auto().tune(days(values), silent) for values in (demand(500), river(500)[0]))
+    assert (district["view"], flow["view"]) == ("habit", "flow")
+    assert json.loads(json.dumps(district)) == district
+    assert "weekday profile" in auto().describe(district)
+
+
+def test_a_holiday_is_forecast_like_a_sunday_and_explained():
+    holidays = np.array([d for d in range(9, 520, 23) if d % 7 < 5] + [500])
+    values = demand(500)
+    values[holidays[holidays < 500]] -= 36
+    ordinary, marked = (days(values, holidays=MONDAY + np.unique(h)) for h in (holidays[:-1], holidays))
+    predict = trained(marked)
+    assert predict(marked, 1).forecast - predict(ordinary, 1).forecast == pytest.approx(-36, abs=10)
+    assert predict(marked, 1).parts["holiday"] == pytest.approx(-36, abs=10)
+
+
+def test_weather_helps_and_useless_columns_do_no_harm():
+    values, weather = gardens(600)
+    plain = error(days(values))
+    assert error(days(values, weather)) < 0.7 * plain
+    assert error(days(values, np.random.default_rng(1).normal(size=(600, 6)))) < 1.04 * plain
+
+
+def test_neither_the_order_nor_the_unit_of_covariates_matters():
+    values, weather = gardens(500)
+    other = np.column_stack([weather[:, 1] / 25.4, 32 + 1.8 * weather[:, 0]])
+    assert error(days(values, other)) == pytest.approx(error(days(values, weather)), rel=0.02)
+
+
+def test_an_upstream_gauge_is_used():
+    upstream = river(600)[0]
+    values = 5 + 3 * np.roll(upstream, 1) + 0.2 * noise(600)
+    assert error(days(values, upstream)) < 0.4 * error(days(values))
+
+
+def test_monthly_covariates_are_used():
+    wetness = noise(300, 5)
+    values = runoff(300) * np.exp(0.3 * wetness)
+    assert error(months(values, wetness), 60) < 0.7 * error(months(values), 60)
+
+
+def test_a_dead_weather_feed_costs_no_more_than_never_having_had_one():
+    values, weather = gardens(520)
+    weather[-30:] = np.nan
+    dead, never = (issued(window, 28)[:, 0, 0] for window in (days(values, weather), days(values)))
+    assert np.abs(dead - values[-28:]).mean() < 1.03 * np.abs(never - values[-28:]).mean()
+
+
+def test_one_dead_covariate_does_not_silence_the_others():
+    values, weather = gardens(520)
+    weather[-120:, 0] = np.nan
+    assert error(days(values, weather), 60) < 0.85 * error(days(values), 60)
+
+
+def test_yesterdays_rain_is_used_when_there_is_no_forecast_of_todays():
+    flow, wet = river(560)
+    with_rain, without = trained(days(flow[:500], wet[:500])), trained(days(flow[:500]))
+    informed = [with_rain(days(flow[:t], wet[:t]), 1).forecast[0] for t in range(500, 560)]
+    blind = [without(days(flow[:t]), 1).forecast[0] for t in range(500, 560)]
+    assert np.abs(informed - flow[500:]).mean() < 0.5 * np.abs(blind - flow[500:]).mean()
+
+
+def test_rain_is_explained_as_weather_and_lingers():
+    flow, wet = river(500)
+    predict = trained(days(flow, wet))
+    dry, storm = (predict(days(flow, np.append(wet, [depth, 0, 0])), 3) for depth in (0, 20))
+    gain = storm.forecast - dry.forecast
+    assert gain[1] == pytest.approx(0.5 * 20 + 0.085 * 20, rel=0.3)
+    assert (storm.parts["weather"] - dry.parts["weather"])[1:] == pytest.approx(gain[1:], rel=0.5)
+    np.testing.assert_allclose(sum(storm.parts.values()), storm.forecast)
+
+
+@pytest.mark.parametrize("factor", [0.5, 1.3, 5])
+def test_a_new_level_is_followed_within_four_days(factor):
+    values = demand(500)
+    values[-14:] *= factor
+    forecasts = issued(days(values), 14, horizon=7, rules=UNSCREENED)[:, :, 0]
+    assert forecasts[4:, 0] == pytest.approx(values[-10:], rel=0.06)
+    assert forecasts[4] == pytest.approx(values[-10:-3], rel=0.08)
+
+
+def test_a_new_monthly_level_is_followed_within_four_months():
+    values = 100 + 20 * np.sin(np.arange(140) * np.pi / 6) + 3 * noise(140)
+    values[-12:] *= 1.5
+    assert issued(months(values), 12, rules=UNSCREENED)[4:, 0, 0] == pytest.approx(values[-8:], rel=0.1)
+
+
+@pytest.mark.parametrize("window", [days(*gardens(400)), days(*river(400)), months(runoff(200))])
+def test_lead_one_does_not_depend_on_the_horizon(window):
+    np.testing.assert_allclose(issued(window, 4, 1)[:, 0], issued(window, 4, 12)[:, 0], rtol=1e-7)
+
+
+@pytest.mark.parametrize("window", [days(demand(400)), days(river(400)[0]), months(runoff(200))])
+def test_each_missing_reading_widens_the_spread(window):
+    predict = trained(window)
+    now = predict(window, 3)
+    late = predict(replace(window, values=np.append(window.values, [np.nan] * 2)), 1)
+    assert late.forecast[0] == pytest.approx(now.forecast[2])
+    assert late.spread[0] > now.spread[2]
+
+
+@pytest.mark.parametrize("window", [days(*gardens(400)), days(river(400)[0]), months(runoff(200))])
+def test_the_hindcast_is_what_predict_would_have_said(window):
+    past, tuned = window.before(window.end - 9, 9999), auto().tune(window, silent)
+    fitted, padded = auto().fit(past, tuned), window.before(window.end, 9999, 3)
+    live = [auto().predict(window.before(t, 9999, 3), tuned, fitted, 3) for t in range(past.end, window.end)]
+    hindcast = auto().hindcast(padded, tuned, 9, 3)
+    np.testing.assert_allclose(hindcast.forecast, [one.forecast for one in live], rtol=1e-5)
+
+
+def test_the_hindcast_of_a_young_series_never_looks_ahead():
+    values, tuned = runoff(50), auto().tune(months(runoff(50)), silent)
+    altered = np.append(values[:30], 3 * values[30:])
+    honest, other = (auto().hindcast(months(v), tuned, 50, 2).forecast for v in (values, altered))
+    assert np.isfinite(honest[24:]).all()
+    np.testing.assert_array_equal(honest[:31], other[:31])
+
+
+def test_the_unit_does_not_matter():
+    np.testing.assert_allclose(
+        issued(days(1e6 * demand(300)), 3, 7), 1e6 * issued(days(demand(300)), 3, 7), 1e-5
+    )
+
+
+def test_a_net_flow_may_be_negative():
+    assert issued(days(demand(300) - 700), 3)[..., 4].max() < 0
+
+
+def test_a_plant_that_shuts_on_sundays_is_forecast_to():
+    values = demand(406)
+    values[6::7] = 0
+    assert error(days(values)) < 10
+
+
+def test_bootstrap_fits_disagree_more_on_a_short_history():
+    short, long = (trained(days(demand(n)))(days(demand(n)), 7) for n in (60, 1500))
+    assert short.members.shape == (8, 7)
+    assert 0 < long.members.std(axis=0).mean() < short.members.std(axis=0).mean() * 1.5
+    assert (long.members.std(axis=0) < long.spread).all()
+
+
+def test_what_is_stored_does_not_grow_with_the_window():
+    windows = [days(*gardens(n)) for n in (400, 3000)]
+    sizes = {sum(a.nbytes for a in auto().fit(w, auto().tune(w, silent)).values()) for w in windows}
+    assert len(sizes) == 1 and sizes.pop() < 30_000
+
+
+@pytest.mark.parametrize("values", [demand(27), np.full(200, 7.0), np.zeros(200), np.full(50, np.nan), []])
+def test_a_baseline_is_asked_for_when_there_is_nothing_to_learn(values):
+    with pytest.raises(TooFewReadingsError):
+        auto().tune(days(values), silent)
+
+
+SHAPES = {
+    "demand": demand,
+    "river": lambda n, seed: river(n, seed)[0],
+    "intermittent": rain,
+    "one event": lambda n, seed: 1.0 * (np.arange(n) == n - 1 - seed % 10),
+    "signed": noise,
+    "steps": lambda n, seed: np.repeat(np.exp(3 * noise(n, seed)), 13)[:n],
+    "growth": lambda n, seed: 1.03 ** np.arange(n),
+    "nearly flat": lambda n, seed: 7 + 1e-7 * noise(n, seed),
+}
+
+
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=120)
+@given(
+    shape=st.sampled_from(list(SHAPES)),
+    calendar=st.sampled_from([days, months]),
+    length=st.integers(30, 420),
+    gaps=st.sampled_from([0, 0.1, 0.6]),
+    silence=st.sampled_from([0, 0, 3, 40]),
+    covariate=st.sampled_from([None, *SHAPES]),
+    seed=st.integers(0, 99),
+)
+def test_any_series_gets_sound_numbers_near_its_range(
+    shape, calendar, length, gaps, silence, covariate, seed
+):
+    values, generator = SHAPES[shape](length, seed), np.random.default_rng(seed)
+    values[1:][generator.random(length - 1) < gaps] = np.nan
+    column = covariate and np.where(
+        generator.random(length + 5) < gaps, np.nan, SHAPES[covariate](length + 5, 7)
+    )
+    window = calendar(np.append(values, [np.nan] * silence), column)
+    _, outlook = advance(Spec.of(window.period, horizon=12, rules=UNSCREENED), State(), window, window.end)
+    assert "needs" in (reason := outlook.choice.fallback or "needs") or "do not vary" in reason
+    assert np.isfinite(outlook.paths).all() and (np.diff(outlook.numbers[:, [3, 1, 0, 2, 4]]) >= 0).all()
+    low, high = np.nanmin(values), np.nanmax(values)
+    assert (np.abs(outlook.numbers[:, 0] - (low + high) / 2) <= 1.6 * (high - low) + 1e-9).all()
+    assert low < 0 or outlook.numbers.min() >= 0

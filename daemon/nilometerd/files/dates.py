@@ -75,22 +75,25 @@ def _is_steady(days: IntArray) -> bool:
     return bool(usual <= _LONGEST_STEP_DAYS and 2 * usual * len(steps) >= np.ptp(days))
 
 
-def _loose_days(stamped: list[tuple[Group, Stamp]], order: str) -> tuple[IntArray, IntArray, BoolArray]:
-    """Rows, days and validity, in file order, of stamps whose order or century takes the whole column."""
-    parts: dict[str, list[IntArray]] = {"y": [], "m": [], "d": []}
-    short = []
-    for group, stamp in stamped:
-        fields = dict(zip(order if stamp.order == "?" else stamp.order, stamp.fields, strict=True))
-        for letter, default in (("y", 0), ("m", stamp.month), ("d", 1)):
-            whole = group.integers(fields[letter]) if letter in fields else np.full(len(group.cells), default)
-            parts[letter].append(whole)
-        short.append(np.full(len(group.cells), len(fields["y"]) == 2))
-    rows = np.concatenate([group.numbered() for group, _ in stamped])
-    ranks = np.argsort(rows, kind="stable")
-    year, month, day = (np.concatenate(parts[letter])[ranks] for letter in "ymd")
-    if (two_digits := np.concatenate(short)[ranks]).any():
-        year[two_digits] = with_century(year[two_digits])
-    return rows[ranks], *day_numbers(year, month, day)
+def _pack(group: Group, stamp: Stamp) -> IntArray:
+    """A date's three numbers as one: in the order written if that is open, else negative and as dmy."""
+    numbers = [group.integers(field) for field in stamp.fields]
+    if stamp.order == "?":
+        return numbers[0] * 10**6 + numbers[1] * 10**4 + numbers[2]
+    parts = dict(zip(stamp.order, numbers, strict=True))
+    return -(parts.get("d", 1) * 10**6 + parts.get("m", stamp.month) * 10**4 + parts["y"])
+
+
+def _unpack(packed: IntArray, order: str) -> tuple[IntArray, BoolArray]:
+    """The days that packed dates, in file order, stand for, and which of them exist."""
+    size = np.abs(packed)
+    numbers = size // 10**6, size // 10**4 % 100, size % 10**4
+    day, month, year = (
+        np.where(packed < 0, numbers[at], numbers[order.index(letter)]) for at, letter in enumerate("dmy")
+    )
+    if (short := year < 100).any():
+        year[short] = with_century(year[short])
+    return day_numbers(year, month, day)
 
 
 def _no_date(column: Column, row: int, hint: str = "") -> DataError:
@@ -98,31 +101,30 @@ def _no_date(column: Column, row: int, hint: str = "") -> DataError:
 
 
 def _settle_order(
-    column: Column, stamped: list[tuple[Group, Stamp]], given: DateOrder | None
-) -> tuple[IntArray, IntArray]:
-    """Rows and days of stamps such as 01/02/03, in the one order under which they all make sense."""
-    open_stamps = [stamp for _, stamp in stamped if stamp.order == "?"]
+    column: Column, rows: IntArray, packed: IntArray, stamps: set[Stamp], given: DateOrder | None
+) -> IntArray:
+    """The days of stamps such as 01/02/03, in the one order under which they all make sense."""
+    open_stamps = [stamp for stamp in stamps if stamp.order == "?"]
     orders: list[str] = [given] if given else ["dmy", "mdy"] if open_stamps else ["dmy"]
     if not given and open_stamps and all(len(stamp.fields[2]) <= 2 for stamp in open_stamps):
         orders.append("ymd")
-    tried = {order: _loose_days(stamped, order) for order in orders}
-    rows = tried[orders[0]][0]
-    fits = {order: days for order, (_, days, exists) in tried.items() if exists.all()}
+    tried = {order: _unpack(packed, order) for order in orders}
+    fits = {order: days for order, (days, exists) in tried.items() if exists.all()}
     if not fits:
-        best = max(orders, key=lambda order: tried[order][2].sum())
+        best = max(orders, key=lambda order: tried[order][1].sum())
         hint = (
             f" in the order {best} of {'--date-order' if given else 'the other lines'}" if open_stamps else ""
         )
-        raise _no_date(column, int(rows[tried[best][2].argmin()]), hint)
+        raise _no_date(column, int(rows[tried[best][1].argmin()]), hint)
     steady = {order: days for order, days in fits.items() if _is_steady(days)}
     if not steady and not given:
         # One mistyped date must not hand the column to an order that scatters all the others.
-        for order, (_, days, exists) in tried.items():
+        for order, (days, exists) in tried.items():
             if exists.mean() > 0.9 and order not in fits and _is_steady(days[exists]):
                 raise _no_date(
                     column, int(rows[exists.argmin()]), f" in the order {order} of the other lines"
                 )
-        if any(stamp.order == "y" and len(stamp.fields[0]) == 2 for _, stamp in stamped):
+        if any(stamp.order == "y" and len(stamp.fields[0]) == 2 for stamp in stamps):
             raise DataError(
                 f"{column.cite(int(rows[0]))}, which seems to lack the year. Save the dates with it."
             )
@@ -130,7 +132,7 @@ def _settle_order(
     if len(rows) > 12:
         fits = {order: days for order, days in fits.items() if _is_sorted(days)} or fits
     if "dmy" in fits and all(stamp.dotted for stamp in open_stamps):
-        return rows, fits["dmy"]  # Those who write dates with dots put the day first.
+        return fits["dmy"]  # Those who write dates with dots put the day first.
     (one, days), *others = fits.items()
     for other, other_days in others:
         if (differ := days != other_days).any():
@@ -139,7 +141,7 @@ def _settle_order(
                 f"{column.cite(int(rows[at]))}, which can be {days[at].astype('M8[D]')} (--date-order {one}) or "
                 f"{other_days[at].astype('M8[D]')} (--date-order {other}). Say which with that option."
             )
-    return rows, days
+    return days
 
 
 def _seconds(column: Column, group: Group, clock: Clock) -> IntArray:
@@ -189,11 +191,13 @@ def read_stamps(column: Column, order: DateOrder | None) -> Moments:
     # Among dates, a bare month heads a section or a subtotal.
     monthly = 2 * sum(len(group.cells) for group, _ in daily) < sum(len(group.cells) for group, _ in dated)
     moments = Moments.of(np.zeros(column.size, np.bool_), np.zeros(column.size, np.int64), monthly=monthly)
-    loose = []
+    loose, loose_stamps = np.zeros(column.size, np.bool_), set()
     for group, stamp in dated if monthly else daily:
         moments.found[group.rows] = True
         if stamp.order == "?" or len(stamp.fields[stamp.order.index("y")]) < 4:
-            loose.append((group, stamp))
+            # Their order or century takes the whole column to tell.
+            loose[group.rows], moments.days[group.rows] = True, _pack(group, stamp)
+            loose_stamps.add(stamp)
             continue
         parts = {
             letter: group.integers(field) for letter, field in zip(stamp.order, stamp.fields, strict=True)
@@ -203,9 +207,15 @@ def read_stamps(column: Column, order: DateOrder | None) -> Moments:
         )
         if not exists.all():
             raise _no_date(column, int(group.numbered()[exists.argmin()]))
-    if loose:
-        rows, days = _settle_order(column, loose, order)
-        moments.days[rows] = days
+    if loose_stamps:
+        # The many readings of one day are settled as one.
+        fresh = loose.copy()
+        fresh[1:] &= (moments.days[1:] != moments.days[:-1]) | ~loose[:-1]
+        rows = np.flatnonzero(fresh)
+        days = _settle_order(column, rows, moments.days[rows], loose_stamps, order)
+        moments.days[loose] = days.repeat(
+            np.diff(np.flatnonzero(fresh[loose]), append=np.count_nonzero(loose))
+        )
     add_clock(moments, column)
     if moments.found.any() and any(spellings(group.shape) for group in column.groups):
         _add_serials(moments, rough_numbers(column))

@@ -11,6 +11,7 @@ import click
 from nilometer.words import counted
 from nilometerd.cli.options import config_option
 from nilometerd.cli.target import instant_s
+from nilometerd.cli.text import visible
 from nilometerd.config import load, verify
 from nilometerd.influx import Influx
 from nilometerd.sources.survey import Survey
@@ -35,7 +36,7 @@ def command(config_path: Path, everything: bool, now: str | None) -> None:
     with Influx(config.influxdb) if config.influxdb else nullcontext() as influx:
         for level, subject, text in Survey(config, influx, now_s, None if everything else _SHOWN).lines():
             levels[level] += 1
-            said = "".join(letter if letter.isprintable() else " " for letter in f"{subject}: {text}")
+            said = visible(f"{subject}: {text}")
             click.echo(f"{click.style(level.ljust(7), fg=_COLOURS[level])} {said}")
     failures, warnings = counted(levels["failed"], "failure"), counted(levels["warning"], "warning")
     click.echo(f"{config_path} is valid. {failures}, {warnings}.", err=True)

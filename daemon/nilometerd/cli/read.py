@@ -12,6 +12,8 @@ from nilometer.readings.flags import Flag
 from nilometer.screening import Cause, screen
 from nilometer.words import counted
 from nilometerd.cli.target import Target, target_options
+from nilometerd.cli.text import say
+from nilometerd.spreadsheet import inert
 
 
 @click.command()
@@ -32,7 +34,7 @@ def command(target: Target, screened: bool) -> None:
     }
     headings, cells = list(columns), list(columns.values())
     for name, values in zip(target.series.covariates, window.covariates.T, strict=True):
-        headings.append(f"'{name}" if name.startswith(("=", "+", "-", "@")) else name)
+        headings.append(inert(name))
         cells.append([_number(value, digits) for value in values[:count].tolist()])
     if screened:
         headings += ["left_out", "note"]
@@ -43,8 +45,8 @@ def command(target: Target, screened: bool) -> None:
     gaps = int(np.isnan(window.values).sum())
     unit = f", in {target.unit}" if target.unit else ""
     column = f" of {target.column!r}" if target.column else ""
-    click.echo(
-        f"{target.name}: {counted(count, window.period)}{column}, {gaps:,} without a value{unit}.", err=True
+    say(
+        f"{target.name}: {counted(count, window.period)}{column}, {gaps:,} without a value{unit}.", aside=True
     )
 
 

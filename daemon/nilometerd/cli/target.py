@@ -21,6 +21,7 @@ from nilometer.readings.flags import Flag, FlagArray
 from nilometer.window import Window
 from nilometer.words import counted
 from nilometerd.cli.file_options import LAYOUT_KEYS, layout_options, names, pairs, stacked
+from nilometerd.cli.text import say
 from nilometerd.config import Config, SeriesConfig, load, verify
 from nilometerd.config.loading import explain
 from nilometerd.config.sources import Origin
@@ -265,4 +266,4 @@ def _report(name: str, found: Found, series: SeriesConfig, notes: tuple[str, ...
     ):
         talk.append("The values hardly ever fall. If they are a meter's register, add --reading counter.")
     for text in talk:
-        click.echo(f"{name}: {text}", err=True)
+        say(f"{name}: {text}", aside=True)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from nilometer.periods import LONGEST_HORIZON, index_of
 from nilometerd.config import Config
+from nilometerd.spreadsheet import inert
 from nilometerd.state import issues
 from nilometerd.state.database import Database
 from nilometerd.state.issues import CORE
@@ -47,21 +48,16 @@ def rows(
         then = as_defined(db, series, issue.readings_key)
         reading = reading_at(series, history, index) if then is series and history.raw.has(index) else None
         yield [
-            _text(series.series_id),
+            inert(series.series_id),
             iso_date(series, index),
             ahead + 1,
             *(finite(issue.leads[name][ahead]) for name in CORE),
             reading["value"] if reading else None,
-            _text(then.unit or ""),
+            inert(then.unit or ""),
             reading["flag"] if reading else None,
             issue.revision,
             int(issue.of_record),
             calendar.local(issue.issued_s).isoformat(),
-            _text(issue.model),
+            inert(issue.model),
             issue.data_age,
         ]
-
-
-def _text(text: str) -> str:
-    """A spreadsheet would run text that begins like a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

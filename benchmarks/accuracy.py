@@ -15,6 +15,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -104,14 +105,17 @@ def table(chosen: list[Case], folder: Path) -> pd.DataFrame:
 
 
 def ets_error(window: Window, steps: int) -> float:
-    """AutoETS, fitted once before the span and updated at every step, as a share of the naive error."""
+    """AutoETS, fitted once before the span and updated at every step, as a share of the naive error.
+
+    It sometimes finds a weekly cycle in a river, so it gets the better of its results with and without a season.
+    """
     from statsforecast.models import AutoETS
 
     values = window.values[-steps - {"day": 1095, "month": 600}[window.period] :]
     filled = pd.Series(values).ffill().bfill().to_numpy()
-    model = AutoETS(season_length=SEASON[window.period]).fit(filled[:-steps])
-    fitted = model.forward(filled, h=1, fitted=True)["fitted"]
-    return 1 - scores.skill(values[-steps:], fitted[-steps:], filled[-steps - 1 : -1])
+    models = [AutoETS(season_length=length).fit(filled[:-steps]) for length in (SEASON[window.period], 1)]
+    fits = [model.forward(filled, h=1, fitted=True)["fitted"][-steps:] for model in models]
+    return min(1 - scores.skill(values[-steps:], fit, filled[-steps - 1 : -1]) for fit in fits)
 
 
 def spans(chosen: list[Case], back: int) -> pd.DataFrame:
@@ -186,7 +190,6 @@ def ablation(chosen: list[Case]) -> pd.DataFrame:
         "no calendar terms": changed(
             lambda view: {"terms": tuple(t for t in view.terms if t.group != "calendar")}
         ),
-        "least squares": changed(lambda view: {"softness": 1e3, "rounds": 0}),
         "plain scale": changed(lambda view: {"powers": (1.0,)}),
         "habit view only": Auto(day_views=Auto().day_views[:1]),
         "exact LSSVM alone": Auto(1.0),
@@ -205,6 +208,8 @@ def ablation(chosen: list[Case]) -> pd.DataFrame:
             name: hindcast(model, case, **({"bend": 1e-3} if name == "filter alone" else {}))
             for name, model in models.items()
         }
+        with patch("nilometer.models.auto.learning.median_weights", lambda errors, weights, _: weights):
+            variants["least squares"] = hindcast(Auto(), case)
         variants["linear terms only"] = hindcast(Auto(), case, bend=1e-3)
         variants["no holidays"] = hindcast(
             Auto(), case._replace(window=replace(case.window, holidays=np.empty(0, np.int64)))

@@ -72,7 +72,7 @@ def _quantiles(ordered: FloatArray, shape: FloatArray, out: FloatArray, sizes: F
                 place = min(max((k + 1) * (count + 1) / (draws + 1) - 1, 0.0), count - 1.0)
                 below, above = ordered[lead, int(place)], ordered[lead, min(int(place) + 1, count - 1)]
                 seen = below + (place - int(place)) * (above - below)
-            error = doubt * (share * seen + (1 - share) * size * shape[k])
+            error = share * seen + (1 - share) * doubt * size * shape[k]
             # However biased the model has been, its forecast stays within the 80% interval.
             out[lead, k] = (
                 min(error, 0.0) if k <= _BOUNDS[0] else max(error, 0.0) if k >= _BOUNDS[1] else error

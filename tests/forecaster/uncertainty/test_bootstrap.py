@@ -6,13 +6,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nilometer import scores
+from nilometer.engine.replay import advance
+from nilometer.engine.spec import Spec
+from nilometer.engine.state import State
 from nilometer.models.contract import Hindcast, Prediction
 from nilometer.uncertainty.bootstrap import bootstrap
 from nilometer.uncertainty.misses import fill_paths, standardise
 from nilometer.uncertainty.record import Record
 from nilometer.window import Window
 from tests.support.systems import demand, noise
-from tests.support.waters import days, issued, months, runoff
+from tests.support.waters import days, gardens, issued, months, runoff
 
 
 def around_zero(values, horizon=1, floor=-math.inf, members=None):
@@ -127,3 +130,15 @@ def test_intervals_are_wider_in_the_rough_season():
     numbers = issued(months(100 + noise(240) * np.where(rough, 8, 1)), 24)[:, 0]
     widths = numbers[:, 2] - numbers[:, 1]
     assert widths[rough[-24:]].mean() > 2.5 * widths[~rough[-24:]].mean()
+
+
+def test_the_errors_of_a_weather_forecast_widen_the_intervals():
+    values, weather = gardens(520)
+    spec, state, widths = Spec.of("day", horizon=1), State(), []
+    for t in range(370, 520):
+        foreseen = weather[t] + [8 * noise(520, 9)[t], 0]
+        window = days(values[:t], np.vstack([weather[:t], foreseen]))
+        state, outlook = advance(spec, state, window, window.end)
+        widths.append(outlook.numbers[0, 2] - outlook.numbers[0, 1])
+    perfect = issued(days(values, weather), 30)[:, 0]
+    assert np.mean(widths[-30:]) > 1.5 * np.mean(perfect[:, 2] - perfect[:, 1])

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 Clock = Callable[[], float]
 
-TRAINING_WAIT_S = 0.2
+TRAINING_WAIT_S = 0.1
 REPORT_EVERY_S = 5.0
 """During long work, how often to deliver what is done and to say how things stand."""
 

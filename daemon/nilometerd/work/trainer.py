@@ -6,7 +6,7 @@ Whatever goes wrong away from the daemon is done again within it, so a lost proc
 import logging
 import time
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
 from nilometer.errors import NilometerError
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 MANY = 48
 """Below this many tasks, starting processes takes longer than it saves."""
 
-QUEUED_PER_WORKER = 8
+QUEUED_PER_WORKER = 24
 CLUSTER_PATIENCE_S = 60.0
 RETRY_AFTER_S = 300.0
 
@@ -85,9 +85,10 @@ class Trainer:
             self._submit_here(running)
 
     def finished(self, wait_s: float) -> list[Result]:
+        """What is done after `wait_s`, or sooner if all is. Results then share a commit."""
         futures = {running.future: running for running in self.running.values() if running.future}
         results = []
-        for future in wait(futures, wait_s, FIRST_COMPLETED).done:
+        for future in wait(futures, wait_s).done:
             running = futures[future]
             if running.future is not future:
                 continue

@@ -55,7 +55,7 @@ def run(trainer, midway=lambda: None, tasks=TASKS):
         trainer.submit(task)
     away, results = all(running.away for running in trainer.running.values()), []
     while trainer.running:
-        results += (fresh := trainer.finished(0.2))
+        results += (fresh := trainer.finished(0.01))
         if fresh and len(fresh) == len(results):
             midway()
     trainer.close()

@@ -8,7 +8,9 @@ DATA has a folder for each group of series (daily ones are named `*_daily`, mont
 
 import argparse
 import time
+import timeit
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +18,7 @@ import numpy as np
 from nilometer.arrays import BoolArray, FloatArray
 from nilometer.engine.replay import replay
 from nilometer.engine.spec import Spec
-from nilometer.screening import Cause, Rules
+from nilometer.screening import Cause, Rules, screen
 from nilometer.window import Window
 from nilometerd.files import Layout, read_table
 
@@ -62,24 +64,22 @@ def report_flags(groups: list[Path]) -> None:
     print("| Group | Readings | Left out on arrival | Out 30 days or 12 months later | Microseconds a call |")
     print("|---|---|---|---|---|")
     for group in groups:
-        readings, at_once, later, calls, spent_s = 0, [], [], 0, 0.0
+        readings, at_once, later, costs_s = 0, [], [], []
         for window in map(load, sorted(group.glob("*.csv"))):
             spec, wait = Spec.of(window.period), 12 if window.period == "month" else 30
-            spec.screened(window, window.end)
-            began_s = time.process_time()
             for origin in range(window.start + 1, window.end + 1):
                 causes = spec.screened(window, origin)[1]
                 at_once += causes[-1:][causes[-1:] > 0].tolist()
                 later += causes[-wait - 1 : -wait][causes[-wait - 1 : -wait] > 0].tolist()
-            spent_s += time.process_time() - began_s
-            calls += len(window.values)
+            call = partial(screen, window.values[-spec.window :], 0, window.period, spec.rules)
+            costs_s.append(min(timeit.repeat(call, timer=time.process_time, number=100)) / 100)
             readings += np.count_nonzero(~np.isnan(window.values))
         listed = [
             ", ".join(f"{found.count(cause)} {Cause(cause).name.lower()}" for cause in sorted(set(found)))
             or "none"
             for found in (at_once, later)
         ]
-        print(f"| {group.name} | {readings:,} | {listed[0]} | {listed[1]} | {spent_s / calls * 1e6:.0f} |")
+        print(f"| {group.name} | {readings:,} | {listed[0]} | {listed[1]} | {np.mean(costs_s) * 1e6:.0f} |")
 
 
 def report_clean(groups: list[Path]) -> None:

@@ -13,7 +13,7 @@ from nilometerd.files.cells import shape_of
 from nilometerd.files.grid import SPACES, Row, rows_of
 from nilometerd.files.numbers import spellings
 from nilometerd.files.stamps import stamp_of
-from nilometerd.files.words import PARTS, TIME, fold, words_of
+from nilometerd.files.words import PARTS, TIME, fold, unaccented, words_of
 
 _SEPARATORS = (
     "\t",
@@ -105,6 +105,7 @@ class Outline:
                 for i, cells in columns
                 if words_of(name) and fold(name) in (" ".join(words_of(c)) for c in cells)
             ]
+            or [i for i, cells in columns if unaccented(name) in map(unaccented, cells)]
             or [i for i, _ in columns if name.strip() == str(i + 1)]
         )
 

@@ -14,14 +14,14 @@ def screen(values: FloatArray, start: int, period: Period, rules: Rules) -> NDAr
     """A `Cause` for each of the periods from `start` on, as known at the end of `values`."""
     causes = np.zeros(len(values), np.uint8)
     if rules.lowest is not None:
-        causes[values < rules.lowest] = Cause.TOO_LOW
+        causes[values < rules.lowest] = Cause.TOO_LOW.value
     if rules.highest is not None:
-        causes[values > rules.highest] = Cause.TOO_HIGH
+        causes[values > rules.highest] = Cause.TOO_HIGH.value
     causes[is_sentinel(values)] = Cause.SENTINEL.value
     for first, last in rules.excluded:
-        causes[max(first - start, 0) : max(last + 1 - start, 0)] = Cause.EXCLUDED
+        causes[max(first - start, 0) : max(last + 1 - start, 0)] = Cause.EXCLUDED.value
     if rules.excluded:
-        causes[np.isnan(values)] = Cause.SOUND
+        causes[np.isnan(values)] = Cause.SOUND.value
     if rules.automatic:
         # Imported here so that the rules can be used without loading Numba.
         from nilometer.screening.automatic import judge

@@ -54,7 +54,7 @@ def judge(values: FloatArray, causes: NDArray[np.uint8], season: int, *, signed:
         negative = kept < 0
         signed = int(np.count_nonzero(negative)) > max(HABIT * len(kept), 2) or _lasts(negative, SETTLED)
         if not signed:
-            causes[at[negative]] = Cause.NEGATIVE
+            causes[at[negative]] = Cause.NEGATIVE.value
             at, kept = at[~negative], kept[~negative]
 
     left_out = np.zeros(len(at), np.bool_)
@@ -77,5 +77,5 @@ def judge(values: FloatArray, causes: NDArray[np.uint8], season: int, *, signed:
         levels -= _usual_for_month(levels, at)
     found = find_spikes(levels, at, season)
     if np.count_nonzero(found):
-        causes[at[found > 0]] = Cause.SPIKE
-        causes[at[found < 0]] = Cause.DROP
+        causes[at[found > 0]] = Cause.SPIKE.value
+        causes[at[found < 0]] = Cause.DROP.value

@@ -90,6 +90,26 @@ def test_encodings(tmp_path, encoding):
     assert table.values.tolist() == [1000 + flow for flow in FLOWS]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "heading"),
+    [
+        ("cp1250", "Datum;Průtok vody v řece"),
+        ("cp1251", "Дата;Расход воды"),
+        ("gb18030", "日期;供水量"),
+        ("cp932", "年月日;配水量の合計"),
+        ("cp949", "날짜;유량"),
+    ],
+)
+def test_other_code_pages(tmp_path, encoding, heading):
+    assert pairs(table_of(tmp_path, (f"{heading}\n" + body("{d};{v}")).encode(encoding))) == EXPECTED
+
+
+@pytest.mark.parametrize("name", ["Vandføring", "Vazão média", "Caudal m³"])
+def test_an_accented_heading_is_found_whichever_code_page_is_taken(tmp_path, name):
+    text = f"Dato;{name};Temp\n" + body("{d};{v};{i}.5")
+    assert pairs(table_of(tmp_path, text.encode("cp1252"), value=name)) == EXPECTED
+
+
 def test_several_columns_of_numbers_are_asked_about(tmp_path):
     text = "date,North (m3),rain\n" + body("{d},{v},0")
     with pytest.raises(DataError, match=r"'North \(m3\)', 'rain'.*--value 'North \(m3\)'"):

@@ -9,7 +9,11 @@ os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 import pytest
 from hypothesis import HealthCheck, settings
 
+from nilometerd import kernel_cache
 from tests.support.influx import InfluxServer
+
+# So that tests and the commands they start share compiled code, and none of it is stale.
+kernel_cache.prepare(quiet=True)
 
 settings.register_profile(
     "repeatable",

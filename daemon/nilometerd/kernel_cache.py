@@ -1,5 +1,6 @@
 """Where compiled kernels are kept. The cache only saves time, so no fault in it may cost a forecast."""
 
+import hashlib
 import os
 import stat
 import sys
@@ -11,6 +12,8 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+import nilometer
 
 
 @cache
@@ -66,6 +69,9 @@ def _forgive_faults(quiet: bool) -> None:
     class CheckedFile(caching.IndexDataCacheFile):  # type: ignore[misc]
         """Damaged machine code may still unpickle. Pickle ignores a checksum that follows its end."""
 
+        def __init__(self, cache_path: str, filename_base: str, source_stamp: object) -> None:
+            super().__init__(cache_path, filename_base, (source_stamp, _sources_digest()))
+
         def _dump(self, content: Any) -> bytes:
             data: bytes = super()._dump(content)
             return data + _checksum(data)
@@ -97,6 +103,15 @@ def _forgive_faults(quiet: bool) -> None:
 
     caching.IndexDataCacheFile = CheckedFile
     dispatcher.FunctionCache = ForgivingCache  # type: ignore[attr-defined]
+
+
+@cache
+def _sources_digest() -> bytes:
+    """Numba watches a kernel's own file alone, yet builds in the constants and kernels that it imports."""
+    digest = hashlib.blake2b()
+    for path in sorted(Path(nilometer.__file__).parent.rglob("[!.]*.py")):
+        digest.update(path.read_bytes())
+    return digest.digest()
 
 
 def _checksum(data: bytes) -> bytes:

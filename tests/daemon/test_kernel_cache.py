@@ -1,9 +1,12 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+import nilometer
 
 SCRIPT = """
 from nilometerd import kernel_cache
@@ -80,3 +83,15 @@ def test_with_no_folder_at_all_it_still_computes(run, tmp_path):
 
 def test_a_disk_that_takes_no_more_costs_only_the_cache(run):
     assert "Cannot keep" in run("import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))")[2]
+
+
+def test_a_change_to_any_file_of_the_forecaster_compiles_again(run, tmp_path):
+    # Beside the script, this copy is the one that it imports.
+    copy = shutil.copytree(
+        Path(nilometer.__file__).parent, tmp_path / "nilometer", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    run()
+    assert run()[0]
+    with (copy / "periods.py").open("a") as source:
+        source.write("ADDED = 1\n")
+    assert not run()[0]

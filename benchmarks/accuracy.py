@@ -7,6 +7,7 @@ covariates, with a row for every period. Its subfolder is its group. Series are 
 table     replays the last `steps` periods as the daemon would, beside the best peer of each group.
 spans     does the same on an earlier span, beside AutoETS. Needs statsforecast.
 leads     scores each lead up to the longest horizon, against repeating the last reading.
+battle    scores the four weeks of the Battle of Water Demand Forecasting, on the files named bwdf_*.
 ablation  takes parts out of the model, or adds the studies' models to it. For speed it tunes once and refits seldom.
 """
 
@@ -152,6 +153,15 @@ def leads(chosen: list[Case]) -> pd.DataFrame:
     return pd.DataFrame(runs).groupby(["row", "lead"]).agg({"mae": gmean, "in_80": "mean", "in_95": "mean"})
 
 
+def battle(chosen: list[Case]) -> pd.DataFrame:
+    mondays = np.array(["2022-07-25", "2022-10-31", "2023-01-16", "2023-03-06"], "datetime64[D]").astype(int)
+    errors = []
+    for case in (case for case in chosen if "bwdf_" in case.file and case.row.endswith("weather")):
+        result = backtest(case.window, case.steps, 7)
+        errors += list(np.abs(result.numbers[..., 0] - result.readings)[np.isin(result.origins, mondays)])
+    return pd.DataFrame({"day_1_mae": [np.mean(errors, axis=0)[0]], "days_1_to_7_mae": [np.mean(errors)]})
+
+
 def changed(change) -> Auto:
     """`auto` with `change(view)`, a mapping of fields, applied to every view."""
     day, month = (
@@ -228,7 +238,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("work", choices=["table", "spans", "leads", "ablation"])
+    parser.add_argument("work", choices=["table", "spans", "leads", "battle", "ablation"])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", default="", help="keep runs whose 'group/name.csv/track' holds this text")
     parser.add_argument("--back", type=int, default=3, help="how many spans earlier, for `spans`")
@@ -238,6 +248,7 @@ def main() -> None:
         "table": lambda: table(chosen, args.folder),
         "spans": lambda: spans(chosen, args.back),
         "leads": lambda: leads(chosen),
+        "battle": lambda: battle(chosen),
         "ablation": lambda: ablation(chosen).round(1),
     }
     with threadpool_limits(1):

@@ -1,10 +1,17 @@
 """How far back a short read must reach to give the same values as a long one."""
 
+from dataclasses import replace
+from datetime import time
+from zoneinfo import ZoneInfo
+
 from nilometer.arrays import IntArray
 from nilometer.periods import Calendar
 from nilometer.readings.edges import edges_s
 from nilometer.readings.habit import FEWEST_READINGS
 from nilometer.readings.metering import DAY_S, REACH_S, WEEK_S, Metering
+
+CLOSING_READINGS = 8
+"""How many readings of the period in progress can bear on the ended ones, once a meter is a week old."""
 
 _MARGIN_READINGS = 3  # A glitch is told by its neighbours, and so on.
 
@@ -13,6 +20,12 @@ def lookbacks_s(metering: Metering) -> list[int]:
     """How far before the first period to read: the first suits most meters, the others are for sparse ones."""
     usual = int(max(WEEK_S, metering.longest_gap_s or 0)) + 3 * DAY_S
     return [usual, *(deeper for deeper in (45 * DAY_S, REACH_S) if deeper > usual)]
+
+
+def earliest_stamp_s(calendar: Calendar, first: int) -> int:
+    """The earliest that a reading of period `first` can be stamped, since midnight names a date in any zone."""
+    utc_midnight_s = replace(calendar, zone=ZoneInfo("UTC"), day_start=time(0)).start_s(first)
+    return min(utc_midnight_s, replace(calendar, day_start=time(0)).start_s(first))
 
 
 def first_affected(times_s: IntArray, calendar: Calendar, first: int) -> int:

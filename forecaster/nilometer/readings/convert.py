@@ -10,7 +10,7 @@ from nilometer.readings.edges import dates_covered, days_at, days_of, edges_s, f
 from nilometer.readings.flags import Flag
 from nilometer.readings.metering import DAY_S, HOUR_S, Clock, Metering, Periods, Readings
 from nilometer.readings.subdaily import Subdaily
-from nilometer.readings.tidy import Tidy, tidy
+from nilometer.readings.tidy import Tidy, on_schedule, tidy
 
 
 def into_periods(
@@ -25,6 +25,8 @@ def into_periods(
     clean = tidy(readings)
     if metering.kind in ("counter", "level"):
         return differences(clean, metering, calendar, first, stop, clock)
+    if metering.kind == "total" and metering.reports != "on_change":
+        clean = on_schedule(clean)
     dates = dates_covered(clean.times_s, calendar, metering)
     if len(dates) == 1 and metering.kind and metering.reports != "on_change":
         # With no spacing to go by, only a stamp that names a date marks a whole period's value.

@@ -29,13 +29,16 @@ def differences(
     if len(readings.times_s) < 2:
         return periods
     times_s, values = read_times(readings.times_s, calendar, metering), readings.values
+    doubtful_s = times_s[:0]
     if metering.kind == "level":
         amounts = np.diff(values)
     else:
-        if (odd := register.glitches(times_s, values, metering.rollover)).any():
+        odd = register.glitches(times_s, values, metering.rollover) | register.stale(times_s, values)
+        if odd.any():
             periods.mark(periods_at(times_s[odd], calendar), Flag.GLITCH)
             times_s, values = times_s[~odd], values[~odd]
-        amounts, flags = register.rises(times_s, values, metering.rollover)
+        amounts, flags, doubtful = register.rises(times_s, values, metering.rollover)
+        doubtful_s = times_s[1:][doubtful] - 1
         if flags.any():
             periods.mark(periods_at(times_s[1:] - 1, calendar), flags)
     if len(mixed_s):
@@ -44,7 +47,12 @@ def differences(
     if metering.reports == "on_change" and (silence := clock.began_s - int(times_s[-1])) > 0:
         times_s = np.append(times_s, times_s[-1] + min(silence, int(metering.longest_gap_s or WEEK_S)))
         amounts = np.append(amounts, 0.0)
-    return _share_out(periods, times_s, amounts, metering, calendar, clock)
+    periods = _share_out(periods, times_s, amounts, metering, calendar, clock)
+    if len(doubtful_s):
+        voided = np.isin(np.arange(first, stop), periods_at(doubtful_s, calendar))
+        periods.values[voided] = np.nan
+        periods.flags[voided] &= ~np.uint16(Flag.ESTIMATED)
+    return periods
 
 
 def _silences(

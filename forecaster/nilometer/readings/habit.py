@@ -9,14 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from nilometer.arrays import FloatArray, IntArray
-from nilometer.readings.metering import DAY_S, HOUR_S, WEEK_S, Metering
+from nilometer.readings import pauses
+from nilometer.readings.metering import DAY_S, HOUR_S, REACH_S, WEEK_S, Metering
+from nilometer.readings.pauses import LATE
 
 FEWEST_READINGS = 4
 """A habit rests on at least this many earlier readings, however sparse they are."""
 
 MAJORITY = 0.6
-LATE = 1.5
-"""A regular meter has missed a reading once it is this many spacings since the last."""
+LONGEST_IDLE_S = REACH_S - 30 * DAY_S
 
 
 class Habit(NamedTuple):
@@ -24,8 +25,12 @@ class Habit(NamedTuple):
     regular: bool
     holds_s: float
     """The longest silence through which a reading still stands."""
-    idles: bool
+    idles: bool = False
     """Whether it falls silent on purpose after reporting zero."""
+    rests_s: float = 0
+    """The longest silence that means no flow, whatever the reading before it."""
+    strict: bool = False
+    """Whether even a short gap voids a day, since the pump may have stood still in it."""
 
 
 def stretches(times_s: IntArray, edges_s: IntArray) -> tuple[IntArray, IntArray]:
@@ -47,13 +52,18 @@ def learn(times_s: IntArray, values: FloatArray, own_steps: IntArray, metering: 
     spacing, regular = _rhythm(ordered)
     if len(own_steps) >= 5 and (own := _rhythm(np.sort(own_steps), 0.8))[1]:
         spacing, regular = own
+    if metering.silence_is_zero and metering.kind == "rate":
+        spacing = min(spacing, pauses.ranked(ordered, 0.5))
+        return Habit(spacing, False, LATE * spacing, rests_s=metering.longest_gap_s or LONGEST_IDLE_S)
     if metering.reports == "on_change":
-        return Habit(spacing, False, metering.longest_gap_s or WEEK_S, True)
-    grid, totals = _nth(ordered, len(ordered) // 10), metering.kind == "total"
-    if not regular and totals and _loses_readings(steps, grid, values):
-        spacing, regular = grid, True
+        return Habit(spacing, False, metering.longest_gap_s or WEEK_S, idles=True)
+    if metering.reports == "auto" and (pump := _pump(steps, ordered, values, metering)):
+        return pump
+    totals = metering.kind == "total"
+    if totals and (grid := pauses.grid_with_losses_s(steps, ordered, values)):
+        spacing, regular = min(spacing, grid), True
     if metering.reports == "regularly":
-        return Habit(spacing, True, LATE * spacing, False)
+        return Habit(spacing, True, LATE * spacing)
 
     repeats = values[1:] == values[:-1]
     zeros = values[:-1] == 0
@@ -61,59 +71,47 @@ def learn(times_s: IntArray, values: FloatArray, own_steps: IntArray, metering: 
     idles = not (repeats & zeros).any() and (not regular or silent_zeros >= 2)
     if not regular:
         # A silence that keeps coming back is a habit and not a fault.
-        return Habit(spacing, False, metering.longest_gap_s or min(3 * _nth(ordered, -3), WEEK_S), idles)
+        return Habit(spacing, False, metering.longest_gap_s or min(3 * _longest(ordered, 3), WEEK_S), idles)
     # A meter that keeps time has to show its silence daily, and give some reason to believe in it.
-    daily_silence = _nth(ordered, -6)
-    if daily_silence <= LATE * spacing:
+    daily_silence = _longest(ordered, 6)
+    if daily_silence <= LATE * spacing or (totals and grid):
         return Habit(spacing, True, LATE * spacing, idles)
-    two_speeds = _slow_share(steps, spacing) >= 0.25 and _slow_share(own_steps, spacing) > 0
-    if two_speeds or (totals and daily_silence < 0.75 * DAY_S and _makes_up(steps, spacing, values)):
+    two_speeds = pauses.slow_share(steps, spacing) >= 0.25 and pauses.slow_share(own_steps, spacing) > 0
+    if two_speeds or (totals and daily_silence < 0.75 * DAY_S and pauses.makes_up(steps, spacing, values)):
         return Habit(spacing, False, metering.longest_gap_s or LATE * daily_silence, idles)
-    if not totals and _drops_repeats(values):
+    if not totals and pauses.drops_repeats(values):
         return Habit(spacing, False, metering.longest_gap_s or min(3 * daily_silence, WEEK_S), idles)
     # A rate changes little in a few hours, or over the night of a gauge that is read three times a day.
     bridged = 0 if totals else min(1.1 * daily_silence, max(3 * HOUR_S, 4 * spacing))
     return Habit(spacing, True, max(LATE * spacing, bridged), idles)
 
 
-def _nth(ordered: IntArray, place: int) -> float:
-    return float(ordered[max(place, -len(ordered))])
+def _pump(steps: IntArray, ordered: IntArray, values: FloatArray, metering: Metering) -> Habit | None:
+    """The habit of what may be a pump that is logged only while it runs. Its flow must not fill its pauses."""
+    runs = pauses.runs(steps, ordered, values) if metering.kind in ("rate", "total") else None
+    if runs is None or runs.paused_share < 0.05 or pauses.drops_repeats(values):
+        return None
+    regular = Habit(runs.spacing_s, True, LATE * runs.spacing_s)
+    if not runs.on_a_grid:
+        doubtful = runs.steady and metering.kind == "rate" and runs.paused_share > 0.2
+        return (
+            Habit(runs.spacing_s, False, 6 * pauses.ranked(ordered, 0.75), strict=True) if doubtful else None
+        )
+    if metering.kind == "total" and pauses.makes_up(steps, runs.spacing_s, values):
+        return None
+    if runs.steady and runs.tapered:
+        return regular._replace(rests_s=metering.longest_gap_s or LATE * runs.long_pause_s, strict=True)
+    if runs.steady:
+        return regular._replace(strict=metering.longest_gap_s is None)
+    return regular if runs.paused_share > 1 - metering.min_coverage else None
+
+
+def _longest(ordered: IntArray, place: int) -> float:
+    return float(ordered[-min(place, len(ordered))])
 
 
 def _rhythm(ordered: IntArray, share: float = MAJORITY) -> tuple[float, bool]:
     """The median interval, and whether `share` of all are within a tenth of it."""
-    median = _nth(ordered, (len(ordered) - 1) // 2)
+    median = pauses.ranked(ordered, 0.5)
     alike = ordered.searchsorted(1.1 * median, "right") - ordered.searchsorted(0.9 * median)
     return median, bool(alike >= share * len(ordered))
-
-
-def _slow_share(steps: IntArray, spacing_s: float) -> float:
-    """The share of the time spent in a slower rhythm, as by a logger that speeds up only during events."""
-    alike = (np.abs(np.diff(steps)) <= 0.1 * steps[1:]) & (steps[1:] > LATE * spacing_s)
-    return float(steps[1:-1][alike[1:] & alike[:-1]].sum() / max(steps.sum(), 1))
-
-
-def _drops_repeats(values: FloatArray) -> bool:
-    """Whether the same few values keep coming, yet never twice running, as from a meter with a dead band."""
-    if (values[1:] == values[:-1]).any():
-        return False
-    known = values[~np.isnan(values)]
-    return 2 * len(np.unique(known)) <= len(known)
-
-
-def _makes_up(steps: IntArray, spacing_s: float, amounts: FloatArray) -> bool:
-    """Whether totals next to the long intervals are so much larger that they account for them."""
-    waits = steps > LATE * spacing_s
-    if waits.all() or not waits.any():
-        return False
-    least = max(LATE, 0.4 * steps[waits].mean() / spacing_s)
-    sizes = np.nan_to_num(amounts)
-    return any(side[waits].mean() > least * side[~waits].mean() for side in (sizes[:-1], sizes[1:]))
-
-
-def _loses_readings(steps: IntArray, grid_s: float, amounts: FloatArray) -> bool:
-    """Whether uneven totals are a regular meter's with many lost: on a grid, and no larger after a wait."""
-    multiples = steps / grid_s
-    on_grid = np.abs(multiples - np.round(multiples)) < 0.1
-    lossy = on_grid.mean() >= 0.9 and 0 < (multiples > LATE).mean() <= 0.8
-    return bool(lossy) and not _makes_up(steps, grid_s, amounts)

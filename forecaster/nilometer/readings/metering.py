@@ -27,7 +27,8 @@ class Metering:
     """What kind of readings a meter gives.
 
     Without a `kind`, only one value per period can be understood. `utc_dates` says that a lone reading at
-    UTC midnight names a date, which is untrue of stamps that were written as local clock times.
+    UTC midnight names a date, which is untrue of stamps that were written as local clock times. `silence_is_zero`
+    says that a rate reported `on_change` lapses instead of standing, as a pump's that is logged while it runs.
     """
 
     kind: Kind | None = None
@@ -37,6 +38,7 @@ class Metering:
     min_coverage: float = 0.8
     rollover: float | None = None
     utc_dates: bool = True
+    silence_is_zero: bool = False
 
     def gap_limit_s(self, period: Period) -> float:
         """The longest stretch without readings that a period may hold."""
@@ -68,8 +70,12 @@ class Readings(NamedTuple):
     def between(self, from_s: int | None, to_s: int | None) -> "Readings":
         low = 0 if from_s is None else self.times_s.searchsorted(from_s)
         high = None if to_s is None else self.times_s.searchsorted(to_s)
-        senders = None if self.senders is None else self.senders[low:high]
-        return Readings(self.times_s[low:high], self.values[low:high], senders)
+        return self.take(slice(low, high))
+
+    def take(self, rows: slice) -> "Readings":
+        return Readings(
+            self.times_s[rows], self.values[rows], None if self.senders is None else self.senders[rows]
+        )
 
 
 class Clock(NamedTuple):

@@ -1,6 +1,7 @@
 """How far a counter rose between reads, across rollover, glitches and replacement."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,14 @@ _BACKFLOW = 0.25
 """A fall within this share of the fastest recent flow is water that ran backwards."""
 
 
+class Rises(NamedTuple):
+    amounts: FloatArray
+    """What passed in each interval. NaN where it cannot be known, and `flags` say why."""
+    flags: FlagArray
+    doubtful: BoolArray
+    """Leaps that may have been water after all, so that the usual flow is no estimate of them."""
+
+
 def glitches(times_s: IntArray, registers: FloatArray, rollover: float | None) -> BoolArray:
     """Single reads out of line, such as a zero after a power cut, past which the count simply goes on."""
     found = np.zeros(len(registers), np.bool_)
@@ -31,17 +40,45 @@ def glitches(times_s: IntArray, registers: FloatArray, rollover: float | None) -
     return found
 
 
-def rises(times_s: IntArray, registers: FloatArray, rollover: float | None) -> tuple[FloatArray, FlagArray]:
-    """The amount that passed in each interval, NaN where it cannot be known, and flags that say why."""
+def stale(times_s: IntArray, registers: FloatArray) -> BoolArray:
+    """Runs of one value, the last known or a stand-in such as zero, after which the count catches up at once.
+
+    A run lasts a week at most and is judged by the day before it, which a short read also holds.
+    """
+    found = np.zeros(len(registers), np.bool_)
+    amounts = np.diff(registers)
+    rates = amounts / np.diff(times_s)
+    bounds = np.flatnonzero(np.diff(amounts == 0, prepend=False, append=False))
+    firsts, lasts = bounds[::2], bounds[1::2]
+    inside = (firsts > 1) & (lasts < len(rates))
+    firsts, lasts = firsts[inside], lasts[inside]
+    # Most runs are an idle pump's, which then goes on much as it did before.
+    kept_up = np.append(rates[1:], 0)[lasts] * _PLAUSIBLE > rates[lasts]
+    sudden = ~kept_up & (rates[lasts] > _PLAUSIBLE * rates[firsts - 1])
+    for first, last in zip(firsts[sudden].tolist(), lasts[sudden].tolist(), strict=True):
+        sound = first - int(amounts[first - 1] < 0)
+        day_before = rates[min(times_s.searchsorted(times_s[sound] - DAY_S), sound - 1) : sound]
+        length_s = times_s[last + 1] - times_s[sound]
+        rate, fastest = (registers[last + 1] - registers[sound]) / length_s, day_before.max()
+        found[sound + 1 : last + 1] = (
+            length_s <= WEEK_S
+            and rates[last] > _PLAUSIBLE * fastest
+            and 0 < day_before.mean() / _PLAUSIBLE < rate <= _PLAUSIBLE * fastest
+        )
+    return found
+
+
+def rises(times_s: IntArray, registers: FloatArray, rollover: float | None) -> Rises:
     steps, amounts = np.diff(times_s), np.diff(registers)
-    flags = np.zeros(len(amounts), np.uint16)
+    flags, doubtful = np.zeros(len(amounts), np.uint16), np.zeros(len(amounts), np.bool_)
     for interval in np.flatnonzero((amounts < 0) | _sudden(times_s, steps, amounts)).tolist():
         amount, most = amounts[interval], _fastest(times_s, registers, interval) * steps[interval]
         if amount < 0 and (wrapped := _wrapped(registers, interval, most, rollover)):
             amounts[interval], flags[interval] = wrapped, Flag.ROLLOVER
         elif amount > _JUMP * most > 0 or -amount > _BACKFLOW * most:
             amounts[interval], flags[interval] = math.nan, Flag.JUMP
-    return amounts, flags
+            doubtful[interval] = 0 < amount < most / steps[interval] * 365 * DAY_S
+    return Rises(amounts, flags, doubtful)
 
 
 def _wrapped(registers: FloatArray, interval: int, most: float, rollover: float | None) -> float | None:

@@ -6,8 +6,9 @@ import numpy as np
 
 from nilometer.arrays import BoolArray, FloatArray, IntArray
 from nilometer.readings.flags import Flag
-from nilometer.readings.habit import LATE, Habit, learn
-from nilometer.readings.metering import DAY_S, REACH_S, WEEK_S, Clock, Metering
+from nilometer.readings.habit import LONGEST_IDLE_S, Habit, learn
+from nilometer.readings.metering import DAY_S, WEEK_S, Clock, Metering
+from nilometer.readings.pauses import LATE
 from nilometer.readings.tidy import Tidy
 
 _GAP = math.nan, 0
@@ -41,6 +42,8 @@ class Subdaily:
             return None
         if after == len(self.times_s) and (self.metering.stamped_at_end or times_s[-1] + shortest < end_s):
             return None
+        if self.metering.kind == "total" and not self._as_usual(before, steps):
+            return None
         if self.metering.kind == "rate":
             cuts = np.concatenate(((start_s,), times_s[1 : after - before], (end_s,)))
             shift = self.metering.stamped_at_end
@@ -60,7 +63,11 @@ class Subdaily:
         believed, covers = self._covers(opens, closes, values, habit)
         lefts, rights = (closes - covers, closes) if self.metering.stamped_at_end else (opens, opens + covers)
         lefts, rights = np.maximum(lefts, start_s), np.minimum(rights, end_s)
-        counts = (lefts < rights) & ~np.isnan(values)
+        flowing = (lefts < rights) & ~np.isnan(values)
+        flowed_s = (rights - lefts)[flowing]
+        rests = ~believed & self._rests(opens, closes, habit)
+        lefts[rests], rights[rests] = np.maximum(opens[rests], start_s), np.minimum(closes[rests], end_s)
+        believed, counts = believed | rests, flowing | rests
         own = self._own(start_s, end_s)
         if not counts.any():
             return _GAP
@@ -72,7 +79,7 @@ class Subdaily:
         waiting = after == len(self.times_s) and end_s >= self.clock.settled_until_s
         if (
             coverage < self.metering.min_coverage - 1e-9
-            or holes.max() > self.metering.gap_limit_s("day")
+            or holes.max() > (LATE * habit.spacing_s if habit.strict else self.metering.gap_limit_s("day"))
             or (waiting and (holes[-1] > 0 or lost > 0))
             # The head of the oldest day may have expired, and a guess must not replace what was known.
             or (before < 0 and holes[0] >= (habit.spacing_s if habit.regular else 1))
@@ -81,13 +88,20 @@ class Subdaily:
 
         known = own[~np.isnan(own)]
         if self.metering.kind == "rate":
-            value = _weighted_mean(values[counts], (rights - lefts)[counts])
+            value = _weighted_mean(values[flowing], flowed_s) if len(flowed_s) else 0.0
+            value *= flowed_s.sum() / (rights - lefts)[counts].sum()
         elif self.metering.kind != "total":
             value = self._combine(known if len(known) else values[counts])
         else:
             coverage = len(known) / (len(own) + lost) if by_count and len(known) else coverage
             value = self._combine(known) / coverage
         return value, Flag.ESTIMATED if coverage < 1 else 0
+
+    def _as_usual(self, before: int, steps: IntArray) -> bool:
+        """Whether even steps are the meter's own spacing, and not what chance or a fault has left of it."""
+        week = before - int(self.times_s.searchsorted(self.times_s[before] - WEEK_S))
+        by_chance = len(steps) < 12 and steps.max() > 1.02 * steps.min()
+        return not by_chance and week * int(steps[0]) <= 1.05 * WEEK_S
 
     def _bounds(self, start_s: int, end_s: int) -> tuple[int, int]:
         """The last reading at or before the start, and the first at or after the end."""
@@ -113,19 +127,27 @@ class Subdaily:
         values = np.concatenate(([np.nan] * head, self.values[inner], [np.nan] * tail))
         return times_s[:-1], times_s[1:], values[1:] if self.metering.stamped_at_end else values[:-1]
 
+    def _silences(self, opens: FloatArray, closes: FloatArray) -> FloatArray:
+        return np.where(np.isinf(closes), np.maximum(self.clock.began_s - opens, 0), closes - opens)
+
+    def _rests(self, opens: FloatArray, closes: FloatArray, habit: Habit) -> BoolArray:
+        """Which silences mean no flow. One that goes on may be a dead meter's, so a week of it is the most."""
+        silences = self._silences(opens, closes)
+        ongoing_s = min(habit.rests_s, self.metering.longest_gap_s or WEEK_S)
+        return (silences > habit.holds_s) & (silences <= np.where(np.isinf(closes), ongoing_s, habit.rests_s))
+
     def _covers(
         self, opens: FloatArray, closes: FloatArray, values: FloatArray, habit: Habit
     ) -> tuple[BoolArray, FloatArray]:
         """Which silences are believed, and for how long each interval's value stands."""
-        ongoing = np.isinf(closes)
-        silences = np.where(ongoing, np.maximum(self.clock.began_s - opens, 0), closes - opens)
+        ongoing, silences = np.isinf(closes), self._silences(opens, closes)
         believed = (silences <= habit.holds_s) & ~(ongoing & habit.regular)
         covers = np.where(believed, silences, np.minimum(closes - opens, min(habit.spacing_s, DAY_S / 2)))
         if habit.idles:
             events = self.metering.kind == "total" and self.metering.reports == "on_change"
             idle = ((values == 0) | events) & np.isfinite(opens)
             # An idle pump that has not spoken since cannot be told from a dead meter for ever.
-            limits = self.metering.longest_gap_s or np.where(ongoing, WEEK_S, REACH_S - 30 * DAY_S)
+            limits = self.metering.longest_gap_s or np.where(ongoing, WEEK_S, LONGEST_IDLE_S)
             idle &= ongoing | (silences <= limits)
             covers = np.where(idle, np.maximum(covers, np.minimum(silences, limits)), covers)
             believed |= idle

@@ -6,11 +6,13 @@ import numpy as np
 
 from nilometer.arrays import BoolArray, FloatArray, IntArray
 from nilometer.readings.flags import Flag, FlagArray
-from nilometer.readings.metering import HOUR_S, Readings
+from nilometer.readings.metering import HOUR_S, WEEK_S, Readings
 from nilometer.screening import is_sentinel
 
 _BACK_WITHIN_S = 36 * HOUR_S
 _THREE_WITHIN_S = 50 * HOUR_S
+_MARK_S = 5 * 60
+_SLIP_S = 50
 
 
 class Tidy(NamedTuple):
@@ -39,6 +41,29 @@ def tidy(readings: Readings) -> Tidy:
     merged.values[mixed] = np.nan
     merged.flags[mixed] |= np.uint16(Flag.OVERLAP)
     return merged
+
+
+def on_schedule(readings: Tidy) -> Tidy:
+    """Totals without the slips of a logger that reports at round times: repeats, and a wandering clock."""
+    times_s, values, flags = readings
+    if not (times_s % 60).any():
+        return readings
+    late_s = (times_s + _SLIP_S) % _MARK_S - _SLIP_S
+    near = late_s <= _SLIP_S
+    week = times_s.searchsorted(times_s - WEEK_S)
+    counts = np.arange(1, len(times_s) + 1) - week
+
+    def share(chosen: BoolArray) -> FloatArray:
+        so_far = np.concatenate(([0], np.cumsum(chosen)))
+        return np.asarray((so_far[1:] - so_far[week]) / counts)
+
+    scheduled = near & (share(near) >= 0.9) & (times_s - times_s[week] > 2 * _SLIP_S)
+    again = np.append(False, scheduled[1:] & (np.diff(times_s) <= _SLIP_S) & (values[1:] == values[:-1]))
+    flags = flags | np.roll(again, -1) * np.uint16(Flag.DUPLICATE)
+    # A logger that is always early, as at 23:59:59, means it.
+    early = scheduled & (late_s < 0) & (share(near & (late_s >= 0)) >= 0.1)
+    early[:-1] &= times_s[:-1] - late_s[:-1] < times_s[1:] - _SLIP_S
+    return Tidy(times_s - late_s * early, values, flags).take(~again)
 
 
 def merge_repeats(readings: Tidy) -> Tidy:

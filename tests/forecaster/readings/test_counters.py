@@ -137,3 +137,24 @@ def test_a_counter_that_is_silent_at_night_gives_every_day():
     )
     found = Converted(times[amounts > 0], np.cumsum(amounts)[amounts > 0], "counter")
     assert list(found.values.values()) == pytest.approx([320] * 18)
+
+
+@pytest.mark.parametrize("shown", ["zero", "last"])
+def test_a_register_that_is_not_updated_and_then_catches_up_makes_no_empty_days(shown):
+    times, registers, expected = counter()
+    for until, lost in (("2024-01-20T20", []), ("2024-01-21T06", [20, 21]), ("2024-01-23T15", range(20, 24))):
+        stale = (times >= at("2024-01-20T10")) & (times < at(until))
+        read = np.where(stale, 0 if shown == "zero" else registers[stale][0], registers)
+        found = Converted(times, read, "counter")
+        assert found.values == {
+            day: total for day, total in expected.items() if day not in [f"2024-01-{d}" for d in lost]
+        }
+        assert Flag.GLITCH in found.flags("2024-01-20")
+        assert Converted(times, read, "counter", period="month").values["2024-01-01"] == registers[31 * 24]
+
+
+def test_a_leap_that_may_be_a_standby_pump_voids_its_day():
+    times = every(HOUR, "2024-01-01", "2024-01-21T01")
+    found = Converted(times, np.arange(len(times)) + 300.0 * (times > at("2024-01-15T08")), "counter")
+    assert list(found.values.values()) == [24] * 19
+    assert Flag.JUMP in found.flags("2024-01-15")

@@ -255,3 +255,25 @@ def test_a_logger_that_fails_every_night_gives_no_low_days(kind):
     times = every(HOUR, "2024-01-01", "2024-02-01")
     times = times[times % DAY >= 8 * HOUR]
     assert Converted(times, usage(times) + np.random.default_rng(8).random(len(times)), kind).values == {}
+
+
+def test_a_total_that_is_sent_again_seconds_later_counts_once(hourly):
+    times, values = hourly
+    twice = np.sort(np.append(times, times[200:260] + 3))
+    found = Converted(twice, values[times.searchsorted(twice, "right") - 1], "total")
+    assert found.values == sums(times, values)
+    assert found.flags("2024-01-10") == Flag.DUPLICATE
+
+
+@pytest.mark.parametrize("step_s", [HOUR, DAY])
+def test_a_clock_that_is_seconds_out_either_way_moves_no_total_to_another_day(step_s):
+    times = every(step_s, "2024-01-01", "2024-03-01")
+    stamps = times + np.resize([2, -7, -1, 12, -15], len(times))
+    assert Converted(stamps, usage(times), "total").values == sums(times, usage(times))
+
+
+def test_the_last_second_of_an_hour_stays_in_it(hourly):
+    times, values = hourly
+    assert Converted(times + HOUR - 1, values, "total").values.items() >= set(
+        list(sums(times, values).items())[1:]
+    )

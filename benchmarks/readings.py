@@ -48,10 +48,10 @@ def load(server, name, series, step_s, days, counter=False):
 
 def poll(database, series, label, reading="total"):
     source = source_for(database, group_by="zone", reading=reading)
-    sent, chunks = [], source.influx.chunks
-    source.influx.chunks = lambda statement, *place: sent.append(statement) or chunks(statement, *place)
     known = {found.series_id: found.digest for found in source.read(NOW_S, TODAY - 3)}
-    bare = timed(lambda: chunks(sent[0]))
+    bare = timed(
+        lambda: source.influx.chunks(f"SELECT m3 FROM flow WHERE time >= {(TODAY - 3) * DAY}s GROUP BY zone")
+    )
     idle = timed(lambda: source.read(NOW_S, TODAY - 3, known=known))
     changed = timed(lambda: source.read(NOW_S, TODAY - 3))
     print(

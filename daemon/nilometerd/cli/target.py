@@ -87,8 +87,8 @@ _source_options = stacked(
     ),
     click.option(
         "--reports",
-        type=click.Choice(["auto", "regularly", "on_change"]),
-        help="Whether silence is a gap or means no change.",
+        type=click.Choice(["auto", "regularly", "on_change", "while_running"]),
+        help="Whether silence is a gap, means no change, or means no flow.",
     ),
     click.option("--longest-gap", metavar="6h", help="The longest silence that leaves a period complete."),
     click.option(
@@ -176,7 +176,7 @@ def _covariate(text: str) -> tuple[str, dict[str, str]]:
 def _period(path: Path, pace: str, reading: str | None, reports: str | None) -> Period:
     if pace == "monthly" or (pace == "less than monthly" and reading == "counter"):
         return "month"
-    if pace in ("sub-daily", "daily") or reading == "counter" or reports == "on_change":
+    if pace in ("sub-daily", "daily") or reading == "counter" or reports in ("on_change", "while_running"):
         return "day"
     raise ConfigError(
         f"{path} has readings {pace}, and Nilometer forecasts days or months. For reads of a register, add "

@@ -66,7 +66,7 @@ class Origin(Section):
     unit: Name | None = None
     scale: float = 1.0
     stamped: Literal["start", "end"] | None = None
-    reports: Literal["auto", "regularly", "on_change"] = "auto"
+    reports: Literal["auto", "regularly", "on_change", "while_running"] = "auto"
     longest_gap: Annotated[Duration, AfterValidator(_within_a_year)] | None = None
     min_coverage: Annotated[float, Field(gt=0, le=1)] | None = None
     rollover: Annotated[float, Field(gt=0)] | None = None

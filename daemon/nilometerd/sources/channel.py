@@ -10,23 +10,38 @@ from nilometer.readings.convert import into_periods
 from nilometer.readings.edges import edges_s
 from nilometer.readings.metering import Clock, Periods, Readings
 from nilometer.readings.units import Conversion
-from nilometerd.sources.feed import Feed
+from nilometerd.sources.feed import Feed, is_cut_short, newest
 from nilometerd.sources.ids import Group
 
 _NONE = Readings.joined([])
 
 
 class Channel:
-    """`places` are the positions, in a series' group, of the tags that this origin is grouped by."""
+    """`places` are the positions, in a series' group, of the tags that this origin is grouped by.
+
+    Readings are fetched in ever earlier stretches: that of the periods asked for, the usual context, and more
+    for sparse meters. `ended_s` is when the last period that is wanted ends, if readings go on after it.
+    """
 
     def __init__(
-        self, feed: Feed, places: tuple[int, ...], conversion: Conversion, first: int | None, to_s: int
+        self,
+        feed: Feed,
+        places: tuple[int, ...],
+        conversion: Conversion,
+        first: int | None,
+        to_s: int,
+        ended_s: int | None,
     ) -> None:
-        self.feed, self.places, self.conversion, self.to_s = feed, places, conversion, to_s
-        first_s = None if first is None else feed.calendar.start_s(first)
-        self._depths_s = (
-            [] if first_s is None else [first_s - back for back in context.lookbacks_s(feed.metering)]
-        )
+        self.feed, self.places, self.conversion = feed, places, conversion
+        self.to_s, self.ended_s = to_s, ended_s
+        self._depths_s: list[int] = []
+        if first is not None:
+            first_s = feed.calendar.start_s(first)
+            self._depths_s = [
+                context.earliest_stamp_s(feed.calendar, first),
+                *(first_s - back for back in context.lookbacks_s(feed.metering)),
+            ]
+        self._loaded = 0
         self._held: dict[Group, Readings] = {}
         self._depths: dict[Group, int] = {}
         self._digests: dict[Group, bytes] = {}
@@ -34,10 +49,12 @@ class Channel:
     def key(self, group: Group) -> Group:
         return tuple(group[place] for place in self.places)
 
-    def load(self, groups: Collection[Group] | None) -> Iterator[Group]:
-        """Fetch the usual stretch, and name each group as soon as its readings are held."""
+    def load(self, groups: Collection[Group] | None, *, with_context: bool) -> Iterator[Group]:
+        """Name each group as soon as its readings are held."""
         keys = None if groups is None else {self.key(group) for group in groups}
-        for key, readings in self.feed.fetch(self._depths_s[0] if self._depths_s else None, self.to_s, keys):
+        self._loaded = int(with_context)
+        from_s = self._depths_s[self._loaded] if self._depths_s else None
+        for key, readings in self.feed.fetch(from_s, self.to_s, keys):
             self._held[key] = readings
             yield key
 
@@ -45,31 +62,38 @@ class Channel:
         return self._held.get(self.key(group), _NONE)
 
     def digest(self, group: Group) -> bytes:
-        """Of the usual stretch alone, so that it does not depend on who has asked for more."""
+        """Of the periods asked for alone, so that it depends neither on context nor on a live meter's latest."""
         key = self.key(group)
         if key not in self._digests:
             times_s, values, _ = self._held.get(key, _NONE)
-            self._digests[key] = blake2b(times_s.tobytes() + values.tobytes(), digest_size=8).digest()
+            low = times_s.searchsorted(self._depths_s[0]) if self._depths_s else 0
+            high = None
+            if self.ended_s is not None and len(times_s) > low + context.CLOSING_READINGS:
+                high = times_s.searchsorted(self.ended_s) + context.CLOSING_READINGS
+            content = times_s[low:high].tobytes() + values[low:high].tobytes()
+            self._digests[key] = blake2b(content, digest_size=8).digest()
         return self._digests[key]
 
     def release(self, group: Group) -> None:
+        key = self.key(group)
         for held in (self._held, self._depths, self._digests):
-            held.pop(self.key(group), None)
+            held.pop(key, None)
 
     def deepen(self, starts: Iterable[tuple[Group, int]], first: int) -> bool:
         """Fetch one stretch more for the groups that need it for periods from their start on. Did any?"""
         lacking: dict[int, set[Group]] = {}
         for group, start in starts:
             key = self.key(group)
-            depth, times_s = self._depths.get(key, 0), self._held.get(key, _NONE).times_s
-            if depth + 1 >= len(self._depths_s) or (len(times_s) == 0 and start == first):
+            depth, held = self._depths.get(key, self._loaded), self._held.get(key, _NONE)
+            if depth + 1 >= len(self._depths_s) or is_cut_short(held):
                 continue
-            if not context.has_context(times_s, self._depths_s[depth], self.feed.calendar, start):
-                self.digest(group)
+            if depth > 0 and len(held.times_s) == 0 and start == first:
+                continue
+            if not context.has_context(held.times_s, self._depths_s[depth], self.feed.calendar, start):
                 lacking.setdefault(depth, set()).add(key)
         for depth, keys in lacking.items():
             for key, earlier in self.feed.fetch(self._depths_s[depth + 1], self._depths_s[depth], keys):
-                self._held[key] = Readings.joined([earlier, self._held.get(key, _NONE)])
+                self._held[key] = newest([earlier, self._held.get(key, _NONE)])
             self._depths.update(dict.fromkeys(keys, depth + 1))
         return bool(lacking)
 

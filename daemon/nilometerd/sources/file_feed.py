@@ -14,6 +14,7 @@ from nilometer.readings.edges import dates_covered, days_of
 from nilometer.readings.metering import Metering, Readings
 from nilometerd.config.sources import Origin
 from nilometerd.files import Layout, Table, read_table
+from nilometerd.sources.feed import newest
 from nilometerd.sources.ids import Group
 from nilometerd.sources.stamps import instants, own_rows, pace_of, written_zone
 
@@ -74,7 +75,7 @@ class FileFeed:
     def fetch(
         self, from_s: int | None, to_s: int, groups: Collection[Group] | None
     ) -> Iterator[tuple[Group, Readings]]:
-        readings = self.readings.between(from_s, to_s)
+        readings = newest([self.readings.between(from_s, to_s)])
         if len(readings.times_s) and (groups is None or self.group in groups):
             yield self.group, readings
 

@@ -2,26 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from nilometer.arrays import FloatArray
-from nilometer.errors import DataError
 from nilometer.periods import Calendar
 from nilometer.readings.metering import HOUR_S, Metering, Readings
 from nilometerd.config.sources import Origin
 from nilometerd.influx import FileLimitError, Influx, Rows
 from nilometerd.influx.quoting import identifier
-from nilometerd.sources import influxql
+from nilometerd.sources import feed, influxql
 from nilometerd.sources.empty import explain_empty
 from nilometerd.sources.ids import Group
 
-MOST_READINGS = 20_000_000
-"""Per series and read: 38 years of minutes."""
-
 GROUPS_PER_QUERY = 200
+
+
+class _TooManyError(Exception):
+    """One series has more readings than a read may hold."""
 
 
 class InfluxFeed:
@@ -80,7 +81,7 @@ class InfluxFeed:
             for group, readings in self._fetch(*half, groups):
                 pieces[group].append(readings)
         for group in sorted(pieces):
-            yield group, Readings.joined(pieces.pop(group))
+            yield group, feed.newest(pieces.pop(group))
 
     def _stream(
         self, from_s: int, to_s: int, groups: Collection[Group] | None
@@ -93,21 +94,30 @@ class InfluxFeed:
         statement = f"SELECT {influxql.field(origin)}, *::tag {influxql.source(origin, conditions)}"
         if self.group_by:
             statement += f" GROUP BY {', '.join(map(identifier, self.group_by))}"
-        chunks = self.influx.chunks(statement, origin.database, origin.retention_policy)
+        done: set[Group] = set()
+        with suppress(_TooManyError):
+            for group, pieces in self._series(statement):
+                done.add(group)
+                yield group, Readings.joined(pieces)
+            return
+        # Few reads come to this, so the others are spared a query that runs backwards.
+        for group, pieces in self._series(f"{statement} ORDER BY time DESC LIMIT {feed.MOST_READINGS}"):
+            if group not in done:
+                yield group, Readings.joined([piece.take(slice(None, None, -1)) for piece in pieces[::-1]])
+
+    def _series(self, statement: str) -> Iterator[tuple[Group, list[Readings]]]:
+        chunks = self.influx.chunks(statement, self.origin.database, self.origin.retention_policy)
         for group, rows in groupby(
             chunks, lambda chunk: tuple(chunk.tags.get(tag, "") for tag in self.group_by)
         ):
             pieces, count = [], 0
             for chunk in rows:
-                if (count := count + len(chunk.values)) > MOST_READINGS:
-                    raise DataError(
-                        f"{origin.measurement} has over {MOST_READINGS:,} readings of {origin.field} for one "
-                        "series. Narrow `where`, or downsample into another retention policy and read that."
-                    )
+                if (count := count + len(chunk.values)) > feed.MOST_READINGS:
+                    raise _TooManyError
                 if chunk.values:
                     pieces.append(self._readings(chunk))
             if pieces:
-                yield group, Readings.joined(pieces)
+                yield group, pieces
 
     def _readings(self, chunk: Rows) -> Readings:
         times, values, *tags = zip(*chunk.values, strict=True)

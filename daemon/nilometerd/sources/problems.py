@@ -5,7 +5,7 @@ import numpy as np
 from nilometer.readings.flags import Flag, FlagArray
 from nilometer.readings.metering import DAY_S, Periods, Readings
 from nilometerd.sources.empty import WRONG_PRECISION, listed
-from nilometerd.sources.feed import Feed
+from nilometerd.sources.feed import Feed, is_cut_short
 
 _RECENT = 3
 
@@ -14,6 +14,11 @@ def diagnose(feed: Feed, readings: Readings, periods: Periods) -> str | None:
     """None if the values are sound, or missing only because no readings came."""
     if len(readings.times_s) == 0:
         return None
+    if is_cut_short(readings):
+        return (
+            f"Only the newest {len(readings.times_s):,} readings are used, which is the limit. For a longer "
+            "history, downsample into another retention policy and name that as `history`."
+        )
     present = ~np.isnan(periods.values)
     if present.all() and len(present) and not periods.flags.any():
         return None
@@ -34,8 +39,9 @@ def diagnose(feed: Feed, readings: Readings, periods: Periods) -> str | None:
         )
     if _prevails(flags, Flag.PARTIAL, 3):
         return (
-            f"The {period}s are only partly covered by readings. If the meter is silent while nothing changes "
-            "or flows, set `reports: on_change`; to accept gaps, set `longest_gap` and `min_coverage`."
+            f"The {period}s are only partly covered by readings. If the meter is silent while nothing flows, "
+            "set `reports: while_running`; if while its value stays the same, `reports: on_change`. To accept "
+            "gaps, set `longest_gap` and `min_coverage`."
         )
     if _prevails(flags, Flag.JUMP, 3):
         return "The register keeps falling or jumping. Check that `reading: counter` is right, and set `rollover`."

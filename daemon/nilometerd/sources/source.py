@@ -40,7 +40,8 @@ class Source:
     ) -> Iterator[Found]:
         """Each series' periods from `first` on (None: all), from the readings before `now_s`.
 
-        A series whose digest is in `known` is skipped. `only` limits the read to some series_ids.
+        A series whose digest is in `known` is skipped. A digest covers the periods from `first` on, so a
+        change before them takes an earlier `first` to find. `only` limits the read to some series_ids.
         """
         series, now_s = self.series, int(now_s)
         groups = None
@@ -118,7 +119,11 @@ class Source:
     def _term(self, origin: Origin, negative: bool, first: int | None, now_s: int) -> Channel:
         factor, seconds = conversion(origin.unit, self.series.reported_unit, origin.reading)
         scaled = Conversion(factor * origin.scale * (-1 if negative else 1), seconds)
-        return Channel(self.feed(origin), tuple(range(len(self.series.group_by))), scaled, first, now_s)
+        places = tuple(range(len(self.series.group_by)))
+        return Channel(self.feed(origin), places, scaled, first, now_s, self._began_s(now_s))
+
+    def _began_s(self, now_s: int) -> int:
+        return self.calendar.start_s(self.calendar.index_at(now_s))
 
     def _weather(self, name: str, covariate: Covariate, first: int | None, now_s: int) -> Weather:
         places = tuple(self.series.group_by.index(tag) for tag in covariate.group_by)
@@ -126,7 +131,10 @@ class Source:
         ahead_s = self.calendar.start_s(self.calendar.index_at(now_s) + self.series.horizon + 2)
 
         def channel(origin: Origin, to_s: int) -> Channel:
-            return Channel(self.feed(origin, covariate), places, Conversion(origin.scale), first, to_s)
+            ended_s = self._began_s(now_s) if to_s == now_s else None
+            return Channel(
+                self.feed(origin, covariate), places, Conversion(origin.scale), first, to_s, ended_s
+            )
 
         forecast = covariate.forecast_origin()
         reaches = [(covariate, now_s), (forecast, ahead_s)] if forecast else [(covariate, ahead_s)]

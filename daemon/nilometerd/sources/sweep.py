@@ -15,7 +15,7 @@ from nilometer.readings.metering import Clock, Periods
 from nilometer.window import Window
 from nilometerd.config import SeriesConfig
 from nilometerd.sources.channel import Channel
-from nilometerd.sources.ids import Group, series_id_of
+from nilometerd.sources.ids import Group, series_id_of, split_id
 from nilometerd.sources.influx_feed import GROUPS_PER_QUERY
 from nilometerd.sources.problems import diagnose
 from nilometerd.sources.weather import Weather
@@ -63,15 +63,18 @@ class Sweep:
         self.channels = list(self.meters)
 
     def run(self, groups: Collection[Group] | None, known: Mapping[str, int]) -> Iterator[Found]:
+        # The top of a digest tells the read's times, which shows beforehand whether any series can be skipped.
+        times = _hashed(repr((tuple(self.clock), self.first)).encode(), 2)
+        known = {identifier: digest for identifier, digest in known.items() if digest >> 48 == times}
         for one in self.weather:
-            self.channels += one.load(groups)
-        salt = repr((tuple(self.clock), [one.failures for one in self.weather])).encode()
+            self.channels += one.load(groups, with_context=not known)
+        salt = repr([one.failures for one in self.weather]).encode()
         batch: dict[Group, int] = {}
         held = 0
-        for group in self._groups(groups):
+        for identifier, group in self._groups(groups, known):
             pieces = b"".join([salt, *(channel.digest(group) for channel in self.channels)])
-            digest = int.from_bytes(blake2b(pieces, digest_size=8).digest(), signed=True)
-            if known.get(series_id_of(self.series.name, group)) == digest:
+            digest = times << 48 | _hashed(pieces, 6)
+            if known.get(identifier) == digest:
                 self._release(group)
                 continue
             batch[group] = digest
@@ -81,13 +84,24 @@ class Sweep:
                 batch, held = {}, 0
         yield from self._finish(batch)
 
-    def _groups(self, groups: Collection[Group] | None) -> Iterator[Group]:
-        """Only the first meter streams. The others are held whole, since a group needs them all."""
-        elsewhere = {group for channel in self.meters[1:] for group in channel.load(groups)}
-        for group in self.meters[0].load(groups):
-            elsewhere.discard(group)
-            yield group
-        yield from sorted(elsewhere)
+    def _groups(
+        self, groups: Collection[Group] | None, known: Collection[str]
+    ) -> Iterator[tuple[str, Group]]:
+        """Only the first meter streams. The others are held whole, since a group needs them all.
+
+        Without context, a known series that has been silent lately does not show by itself.
+        """
+        name, with_context = self.series.name, not known
+        rest = set(known)
+        for one in self.meters[1:]:
+            rest.update(series_id_of(name, group) for group in one.load(groups, with_context=with_context))
+        for group in self.meters[0].load(groups, with_context=with_context):
+            rest.discard(identifier := series_id_of(name, group))
+            yield identifier, group
+        for identifier in sorted(rest):
+            its_name, group = split_id(identifier)
+            if its_name == name and (groups is None or group in groups):
+                yield identifier, group
 
     def _release(self, group: Group) -> None:
         for channel in self.meters:
@@ -98,7 +112,8 @@ class Sweep:
         while self.first is not None and sum(one.deepen(starts.items(), self.first) for one in self.channels):
             starts = {group: self._start(group) for group in batch}
         for group, digest in batch.items():
-            yield self._found(group, starts[group], digest)
+            if any(len(one.readings(group).times_s) for one in self.meters):
+                yield self._found(group, starts[group], digest)
             self._release(group)
 
     def _start(self, group: Group) -> int:
@@ -151,6 +166,10 @@ class Sweep:
         if not any(len(channel.readings(group).times_s) for channel in term):
             problem = "It has no recent readings, and a sum needs all its parts. `nilometer check` says more."
         return problem and f"Part {number}: {problem}"
+
+
+def _hashed(content: bytes, size: int) -> int:
+    return int.from_bytes(blake2b(content, digest_size=size).digest())
 
 
 def _first_value(periods: Periods) -> int:

@@ -30,12 +30,12 @@ class Weather:
         self._channels: list[Channel | None] = []
         self._columns: dict[tuple[Group, ...], tuple[Periods, list[str]]] = {}
 
-    def load(self, groups: Collection[Group] | None) -> list[Channel]:
+    def load(self, groups: Collection[Group] | None, *, with_context: bool) -> list[Channel]:
         """Fetch the readings, and give the channels that work."""
         for opener in self._openers:
             try:
                 channel = opener()
-                deque(channel.load(groups), 0)
+                deque(channel.load(groups, with_context=with_context), 0)
                 self._channels.append(channel)
             except _DEAD_FEED as error:
                 self._channels.append(None)

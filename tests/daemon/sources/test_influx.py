@@ -7,7 +7,7 @@ import pytest
 
 from nilometer.readings.flags import Flag
 from nilometerd.influx import FileLimitError, NoSuchDatabaseError
-from nilometerd.sources import series_id_of
+from nilometerd.sources import feed, series_id_of
 from nilometerd.sources.ids import split_id
 from tests.support.readings import (
     DAY,
@@ -287,3 +287,54 @@ def test_a_tag_that_influxql_cannot_spell_stops_no_other_series(database):
     database.write([*lines("flow,zone=a\r", DAYS[-2:], [1, 1]), *lines("flow,zone=b", DAYS[-2:], [2, 2])])
     found = read(source_for(database, group_by="zone"), first=day("2024-01-29"))
     assert {key: one.window.values[-1] for key, one in found.items()} == {"demand/a%0D": 1, "demand/b": 2}
+
+
+def test_a_series_with_too_many_readings_keeps_its_newest_and_stops_no_other(database, monkeypatch):
+    monkeypatch.setattr(feed, "MOST_READINGS", 250)
+    for zone, times in (("a", DAYS), ("b", HOURS), ("c", DAYS)):
+        database.write(lines(f"flow,zone={zone}", times, usage(times)))
+    for first in (None, day("2024-01-05")):
+        a, b, c = sorted(
+            source_for(database, group_by="zone").read(NOW, first), key=lambda one: one.series_id
+        )
+        assert values_of(a).items() >= sums(DAYS[4:], usage(DAYS)[4:]).items()
+        assert values_of(a) == values_of(c)
+        assert values_of(b) == sums(HOURS[-240:], usage(HOURS)[-240:])
+        assert b.retained_from == day("2024-01-22")
+        assert (a.problem, "newest 250 readings" in b.problem) == (None, True)
+
+
+def test_an_idle_poll_asks_for_the_polled_days_alone(database):
+    times = every(HOUR, "2024-01-01", "2024-02-01T12")
+    database.write([line for zone in "ab" for line in lines(f"flow,zone={zone}", times, usage(times))])
+    source, first, now_s = source_for(database, group_by="zone"), day("2024-01-29"), at("2024-02-01T09")
+    known = {identifier: found.digest for identifier, found in read(source, now_s, first).items()}
+    sent = watch(source)
+    # Readings of the day in progress keep coming, and change no value.
+    assert read(source, now_s + 3 * HOUR, first, known=known) == {}
+    (statement,) = sent
+    assert f"time >= {at('2024-01-29')}000000000 " in statement
+
+
+def test_a_poll_finds_a_correction_at_utc_midnight_of_its_first_day(database):
+    database.write(lines("flow", DAYS, np.ones(31)))
+    source, first = source_for(database, "America/Toronto"), day("2024-01-29")
+    known = {"demand": read(source, first=first)["demand"].digest}
+    database.write(f"flow m3=5 {at('2024-01-29')}")
+    assert values_of(read(source, first=first, known=known)["demand"])["2024-01-29"] == 5
+
+
+def test_a_poll_follows_a_pump_that_has_been_silent_for_longer_than_it_reaches(database):
+    database.write(lines("flow", [at("2024-01-24"), at("2024-01-26T12")], [8, 0]))
+    source, first = source_for(database, reading="rate", reports="on_change"), day("2024-01-29")
+    known = {"demand": read(source, NOW - DAY, first)["demand"].digest}
+    assert read(source, NOW - DAY + HOUR, first, known=known) == {}
+    assert list(values_of(read(source, NOW, first, known=known)["demand"]).values()) == [0, 0, 0]
+
+
+def test_a_pump_that_is_logged_only_while_it_runs(database):
+    times = HOURS[HOURS % DAY < 6 * HOUR]
+    database.write(lines("flow", times, 40 + times % 7 / 10 + np.random.default_rng(0).random(len(times))))
+    assert "while_running" in read(source_for(database, reading="rate"))["demand"].problem
+    found = read(source_for(database, reading="rate", reports="while_running"))["demand"]
+    assert found.window.values == pytest.approx([10.2] * 31, rel=0.02)

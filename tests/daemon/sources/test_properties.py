@@ -52,7 +52,7 @@ def meters(draw):
         "period": draw(st.sampled_from(["day", "day", "month"])),
         "day_start": draw(st.sampled_from(["00:00", "06:00"])),
         "stamped": draw(st.sampled_from(["start", "end"])),
-        "reports": draw(st.sampled_from(["auto", "auto", "auto", "on_change", "regularly"])),
+        "reports": draw(st.sampled_from(["auto", "auto", "auto", "on_change", "regularly", "while_running"])),
     }
     now_s = int(rng.integers(times_s[1] + 1, times_s[-1] + 12 * DAY))
     return Meter(times_s[kept], values[kept], keys, now_s, draw(st.sampled_from([0, 1, 3, 60])))
@@ -77,6 +77,10 @@ def test_a_short_read_gives_the_values_of_a_long_one(database, meter):
     (long,) = source.read(meter.now_s, None)
     first = long.window.end - meter.periods_back
     short = next(source.read(meter.now_s, first), None)
+    if short:
+        assert not list(source.read(meter.now_s, first, known={"demand": short.digest}))
+        (changed,) = source.read(meter.now_s, first, known={"demand": short.digest ^ 1})
+        assert_same(changed, short)
     start = min(first, short.window.start) if short else first
     expected = span(long.window.values, long.window.start, start, long.window.end)
     if short is None:

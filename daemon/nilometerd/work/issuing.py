@@ -1,5 +1,7 @@
 """When a forecast is issued, and when it is issued again."""
 
+from dataclasses import replace
+
 from nilometer import risk
 from nilometer.engine.step import Outlook, step
 from nilometer.errors import TooFewReadingsError
@@ -41,8 +43,8 @@ def issue(visit: Visit, reason: Reason, earlier: list[Issue]) -> None:
         return
     _mark_stepped(visit, None)
     visit.engine = engine
-    # After a lost state the engine has not seen the earlier issues, so they are asked as well.
-    informing = outlook.of_record and outlook.informed and all(issue.data_age for issue in earlier)
+    # The earlier issues decide, since after a lost state the engine has not seen them.
+    informing = outlook.data_age == 0 and all(issue.data_age for issue in earlier)
     fresh = _draft(visit, outlook, reason if earlier else "first", not earlier or informing)
     if not earlier or (_differs(fresh, earlier[-1]) and _allowed(visit, fresh, earlier)):
         fresh.revision = earlier[-1].revision + 1 if earlier else 0
@@ -53,7 +55,16 @@ def issue(visit: Visit, reason: Reason, earlier: list[Issue]) -> None:
         visit.shared.tally["reissued" if earlier else "issued"] += 1
     elif not fresh.same_forecast(earlier[-1]):
         fresh = earlier[-1]
+    elif earlier[-1].reason == "recovered" and not _differs(fresh, earlier[-1]):
+        _complete(visit, earlier[-1], fresh)
     publishing.publish(visit, outlook, fresh)
+
+
+def _complete(visit: Visit, recovered: Issue, twin: Issue) -> None:
+    """An issue read back from InfluxDB has only its forecasts and bounds. Its twin has the rest."""
+    if "total" not in recovered.overall and not outbox.holds(visit.db, recovered):
+        issues.remove(visit.db, recovered)
+        issues.add(visit.db, visit.series, replace(recovered, leads=twin.leads, overall=twin.overall))
 
 
 def _mark_stepped(visit: Visit, failure: str | None) -> None:
@@ -69,11 +80,13 @@ def _differs(fresh: Issue, last: Issue) -> bool:
 
 def _allowed(visit: Visit, fresh: Issue, earlier: list[Issue]) -> bool:
     """Corrections may not use up the revisions that a late reading and the `reissue_at` times will need."""
-    if fresh.reason == "operator":
+    if fresh.reason == "operator" or fresh.of_record:
         return True
-    used = sum(issue.reason in ("readings", "timed") for issue in earlier)
-    if fresh.reason == "readings" and not fresh.of_record:
-        used += visit.phase.reissues_left + (not visit.engine.track.informed)
+    # InfluxDB does not say why a revision was issued, so those read back from it count.
+    used = sum(issue.reason != "operator" for issue in earlier[1:])
+    used += all(issue.data_age for issue in earlier)
+    if fresh.reason == "readings":
+        used += visit.phase.reissues_left
     return used < MOST_AUTOMATIC
 
 

@@ -33,7 +33,7 @@ def publish(visit: Visit, outlook: Outlook, standing: Issue) -> None:
         model=standing.model,
         data_age=standing.data_age,
         numbers=[standing.leads[name][0] for name in CORE],
-        ahead=[[standing.leads[name][1] for name in CORE]] if standing.horizon > 1 else [],
+        ahead=[[standing.leads[name][i] for name in CORE] for i in range(1, min(standing.horizon, 3))],
         version=visit.ledger.version,
         held=engine.held,
         fallback=outlook.choice.fallback,

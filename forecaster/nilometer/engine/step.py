@@ -32,8 +32,6 @@ class Outlook:
     choice: Choice
     data_age: int
     """Periods without a sound reading before lead 1."""
-    informed: bool
-    """Whether the previous period's reading had arrived."""
     of_record: bool
     window: Window
     """The screened window that it was made from."""
@@ -64,7 +62,7 @@ def step(spec: Spec, state: State, history: Window, origin: int) -> tuple[State,
     distribution = bootstrap(record, window, prediction, floor)
     numbers = np.column_stack([prediction.forecast, distribution.bounds])
 
-    informed = history.has(origin - 1)
+    informed = data_age == 0  # A reading that screening left out has told the model nothing.
     if of_record := state.track.accepts(origin, informed):
         row = np.append(numbers[0], window.values[readings[-1]])
         standing = replace(prediction, parts={}) if choice is state.serving else None
@@ -74,7 +72,7 @@ def step(spec: Spec, state: State, history: Window, origin: int) -> tuple[State,
     if state.job is None and (job := schedule.plan(spec, state, window)):
         state = replace(state, job=job)
     outlook = Outlook(
-        origin, numbers, distribution.paths, prediction.parts, choice, data_age, informed, of_record, window
+        origin, numbers, distribution.paths, prediction.parts, choice, data_age, of_record, window
     )
     return state, outlook
 

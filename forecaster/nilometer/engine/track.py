@@ -37,7 +37,7 @@ class Track:
     start: int = 0
     rows: FloatArray = field(default_factory=lambda: np.empty((0, 6)))
     informed: bool = False
-    """Whether the newest row was issued with the previous period's reading."""
+    """Whether the newest row was issued with a sound reading of the previous period."""
 
     @property
     def newest(self) -> int:

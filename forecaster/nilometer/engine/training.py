@@ -106,10 +106,18 @@ def _judge(
         )
     else:
         new, old = errors[:2]
-        better, change = new < old, f" ({new / old - 1:+.1%})" if old > 0 else ""
+        better, change = new < old, _change(new, old)
         finding = f"mean error over {trial} is {amount(new)} with the new ones, against {amount(old)}{change}"
     action = "Took the new" if better else "Forced the new" if force else "Kept the serving"
     review = Review(candidate, better or force, f"{action} settings: {finding}.")
     if errors is None:
         return review
     return replace(review, candidate_mae=errors[0], champion_mae=errors[1], naive_mae=errors[2])
+
+
+def _change(new: float, old: float) -> str:
+    if old == 0 or new == old:
+        return ""
+    if abs(share := new / old - 1) < 0.0005:
+        return f" ({'less' if new < old else 'more'} by under 0.05%)"
+    return f" ({share:+.1%})"

@@ -1,9 +1,12 @@
 """The rules of issue and reissue, through the real InfluxDB."""
 
+import shutil
+
 import pandas as pd
 import pytest
 
 from tests.support.daemon import FLOW, Site, daily, lines
+from tests.support.running import once
 
 READINGS = daily("2024-05-09")
 
@@ -49,6 +52,45 @@ def test_a_missing_reading_is_awaited_then_done_without_then_taken_in(site, data
     ]
     assert blind.items() <= forecasts(database).items()
     assert site.series().status == "ok"
+
+
+def test_a_faulty_reading_does_not_keep_its_correction_off_the_record(site, database):
+    site.cycle("2024-05-11 02:00")
+    for hour, value in ((3, 9e6), (4, 505)):
+        write(database, "2024-05-10", value)
+        site.cycle(f"2024-05-11 {hour:02}:00")
+    assert [(i.data_age, i.of_record) for i in site.issues()] == [(1, False), (0, True)]
+    write(database, "2024-05-11", 450)
+    site.cycle("2024-05-12 01:00")
+    assert site.series().summary.mae == pytest.approx(abs(site.issues()[1].leads["forecast"][0] - 450))
+
+
+def test_the_cap_outlives_the_state(site, database):
+    for hour in range(1, 12):
+        if hour == 7:
+            shutil.rmtree(site.state_dir)
+        else:
+            write(database, "2024-05-09", 490 + hour)
+        once(site, f"2024-05-10 {hour:02}:00")
+    # The one beyond the cap is the new state's first, which replaces whatever the lost one had said.
+    assert [i.reason for i in site.issues()] == ["recovered"] * 5 + ["operator"]
+
+
+def test_a_forecast_read_back_after_a_lost_state_regains_its_total_and_parts(site, database):
+    once(site, "2024-05-10 01:00")
+    (before,), written = site.issues(), forecasts(database)
+    shutil.rmtree(site.state_dir)
+    once(site, "2024-05-10 02:00")
+    (after,) = site.issues()
+    assert (after.leads, after.overall, after.issued_s) == (before.leads, before.overall, before.issued_s)
+    assert after.of_record and forecasts(database) == written
+
+
+def test_tomorrow_is_known_while_the_days_first_issue_waits(site, database):
+    site.cycle("2024-05-10 01:00")
+    site.cycle("2024-05-11 00:30")
+    (status,) = database.query("SELECT status, next_forecast FROM forecast_status ORDER BY time DESC LIMIT 1")
+    assert (status["status"], status["next_forecast"]) == ("waiting", site.issues()[0].leads["forecast"][2])
 
 
 def test_corrections_cannot_use_up_the_revisions_for_a_late_reading_or_a_set_time(site, database):

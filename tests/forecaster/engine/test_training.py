@@ -62,6 +62,7 @@ def spec_with(model):
         (90, False, 40, "Kept the serving"),
         (90, True, 90, "Forced the new"),
         (40, False, 40, "the same ones again"),
+        (39.999, False, 39.999, "(less by under 0.05%)"),
     ],
 )
 def test_a_candidate_serves_only_if_it_wins_its_trial(candidate, force, served, words):

@@ -1,5 +1,6 @@
 """`nilometer status`."""
 
+import gc
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -45,7 +46,11 @@ def command(config_path: Path, words: tuple[str, ...], only: str, show_all: bool
         # The series come from the state itself, so that they show however the daemon is faring.
         with snapshot(config.state_dir) as db:
             limit = None if show_all or as_json else USUAL_ROWS
-            picture = fleet.fleet(db, about, " ".join(words), only, limit=limit)
+            gc.disable()  # A large fleet makes many small objects and no garbage.
+            try:
+                picture = fleet.fleet(db, about, " ".join(words), only, limit=limit)
+            finally:
+                gc.enable()
     if as_json:
         say_json(picture)
     else:
@@ -126,6 +131,7 @@ def _cells(row: Row) -> list[str]:
     lead, period, age, scores = row["next"], row["period"], row["data_age"], row["accuracy"]
     if lead is None:
         return [row["series_id"], row["status"], *"-" * (len(_HEADS) - 2)]
+    lead = next((later for later in row["ahead"] if later["date"] == row["current"]), lead)
     return [
         row["series_id"],
         row["status"],

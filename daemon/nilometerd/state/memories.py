@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from nilometer.arrays import FloatArray
+from nilometer.arrays import FloatArray, IntArray
 from nilometer.engine.state import Choice, Job, Review, State, Training
 from nilometer.engine.track import Track
 from nilometer.models.contract import Hindcast, Prediction
@@ -51,6 +51,8 @@ class Ledger:
     published: FloatArray = field(default_factory=lambda: np.empty((0, 2)))
     """The recent raw values and their screening causes, as last written to `published_to`."""
     published_to: str | None = None
+    flagged: IntArray = field(default_factory=lambda: np.empty((0, 2), np.int64))
+    """The number and the `Flag` of each ended period whose raw readings have any."""
 
     def same_as(self, earlier: "Ledger | None") -> bool:
         """Whether nothing has been assigned since `earlier` was copied from it."""

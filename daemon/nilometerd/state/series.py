@@ -7,6 +7,8 @@ from functools import cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from pydantic_core import from_json
+
 from nilometer.periods import Calendar, Period
 from nilometerd.state.database import Database
 
@@ -22,7 +24,7 @@ class Summary:
     """Lead 1: forecast, lower 80, upper 80, lower 95, upper 95."""
     version: int
     ahead: list[list[float]] = field(default_factory=list)
-    """The same for lead 2, the "tomorrow" that is planned for, if the horizon reaches it."""
+    """The same for leads 2 and 3, as far as the horizon goes. After midnight, "tomorrow" is lead 3."""
     held: bool = False
     fallback: str | None = None
     scored: int = 0
@@ -55,6 +57,7 @@ class Series:
     id: int = 0
 
 
+_PER_QUERY = 500
 _SELECT = """SELECT id, series_id, name, tags, period, timezone, day_start, unit, readings_key, active, status, detail,
     summary FROM series JOIN definitions USING (readings_key)"""
 
@@ -115,19 +118,29 @@ def numbered(db: Database, number: int) -> Series:
     return _series(*db.execute(f"{_SELECT} WHERE id = ?", (number,)).fetchone())
 
 
+def several(db: Database, numbers: list[int]) -> list[Series]:
+    """In the order given."""
+    found: dict[int, Series] = {}
+    for first in range(0, len(numbers), _PER_QUERY):
+        some = numbers[first : first + _PER_QUERY]
+        rows = db.execute(f"{_SELECT} WHERE id IN ({', '.join('?' * len(some))})", some)
+        found |= {row[0]: _series(*row) for row in rows}
+    return [found[number] for number in numbers]
+
+
 def _series(number: int, series_id: str, name: str, tags: str, *rest: Any) -> Series:
     period, zone, day_start, unit, readings_key, is_active, status, detail, summary = rest
     return Series(
         series_id,
         name,
-        json.loads(tags),
+        from_json(tags),
         _calendar(period, zone, day_start),
         unit,
         readings_key,
         bool(is_active),
         status,
         detail,
-        summary and Summary(**json.loads(summary)),
+        summary and Summary(**from_json(summary)),
         number,
     )
 

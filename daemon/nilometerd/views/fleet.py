@@ -2,7 +2,9 @@
 
 import json
 from collections import Counter
+from functools import lru_cache
 
+from nilometer.periods import Calendar
 from nilometerd.state import health
 from nilometerd.state import series as series_table
 from nilometerd.state.database import Database
@@ -47,15 +49,14 @@ def fleet(
         for number, state, series_id, tags in rows
         if status in ("", state) and (not words or _mentions(series_id, tags, words))
     )
+    shown = series_table.several(db, [number for *_, number in matched[offset:][:limit]])
     return Fleet(
         daemon=about,
         counts={state: counts[state] for state in sorted(counts, key=SEVERITY.__getitem__, reverse=True)},
         total=len(rows),
         matched=len(matched),
         offset=offset,
-        series=[
-            row(series_table.numbered(db, number), about["now_s"]) for *_, number in matched[offset:][:limit]
-        ],
+        series=[row(series, about["now_s"]) for series in shown],
     )
 
 
@@ -65,11 +66,17 @@ def _mentions(series_id: str, tags: str, words: list[str]) -> bool:
     return all(word in text for word in words)
 
 
+@lru_cache(maxsize=64)
+def _current(calendar: Calendar, now_s: int) -> int:
+    return calendar.index_at(now_s)
+
+
 def row(series: Series, now_s: int) -> Row:
-    last = series.summary
-    leads = (
-        [dated(series, *lead) for lead in enumerate([last.numbers, *last.ahead], last.origin)] if last else []
-    )
+    last, current = series.summary, _current(series.calendar, now_s)
+    leads = []
+    if last:
+        known = [last.numbers, *last.ahead[: max(current + 1 - last.origin, 1)]]
+        leads = [dated(series, *lead) for lead in enumerate(known, last.origin)]
     return Row(
         series_id=series.series_id,
         name=series.name,
@@ -85,7 +92,7 @@ def row(series: Series, now_s: int) -> Row:
         version=last.version if last else None,
         held=last is not None and last.held,
         data_age=last.data_age if last else None,
-        current=iso_date(series, series.calendar.index_at(now_s)),
+        current=iso_date(series, current),
         next=leads[0] if leads else None,
         ahead=leads[1:],
         accuracy=Scores(

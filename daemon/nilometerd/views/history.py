@@ -6,6 +6,7 @@ import numpy as np
 
 from nilometer.engine.spec import Spec
 from nilometer.errors import ConfigError
+from nilometer.readings.flags import Flag
 from nilometer.readings.units import conversion
 from nilometer.screening import Cause
 from nilometer.window import Window
@@ -24,6 +25,7 @@ class History:
     causes: list[int]
     sound: Window
     importance: list[float]
+    flagged: dict[int, int]
 
     def reading(self, index: int) -> float:
         return float(self.sound.values[index - self.sound.start]) if self.sound.has(index) else np.nan
@@ -53,13 +55,15 @@ def load_history(db: Database, config: Config, series: Series, now_s: float) -> 
     origin = ledger.history.end if ledger.origin is None else max(ledger.history.end, ledger.origin)
     raw, causes = spec.screened(ledger.history, origin)
     sound = replace(raw, values=np.where(causes == 0, raw.values, np.nan))
-    return History(raw, causes.tolist(), sound, ledger.importance)
+    return History(raw, causes.tolist(), sound, ledger.importance, dict(ledger.flagged.tolist()))
 
 
 def reading_at(series: Series, history: History, index: int) -> Reading:
     at = index - history.raw.start
     flag = Cause(cause).words if (cause := history.causes[at]) else None
-    return Reading(date=iso_date(series, index), value=finite(float(history.raw.values[at])), flag=flag)
+    note = Flag(history.flagged[index]).words if index in history.flagged else None
+    value = finite(float(history.raw.values[at]))
+    return Reading(date=iso_date(series, index), value=value, flag=flag, note=note)
 
 
 def of_record(db: Database, series: Series, first: int, last: int) -> list[issues.Issue]:

@@ -36,7 +36,7 @@ class Scores(TypedDict):
 
 
 class Row(TypedDict):
-    """A series at a glance. `next` is lead 1 of its newest forecast, and `ahead` holds lead 2.
+    """A series at a glance. `next` is lead 1 of its newest forecast; `ahead` holds lead 2, and 3 once 1 is past.
 
     `current` is the period in progress, which lead 1 is unless the forecast is old. The chances are for the
     whole horizon.
@@ -199,11 +199,15 @@ class Request(TypedDict):
 
 
 class Reading(TypedDict):
-    """A period's raw value. `flag` says why the models leave it out, if they do."""
+    """A period's raw value. `flag` says why the models leave it out, if they do.
+
+    `note` says what was wrong with the readings that it is made of, which may be why it has no value.
+    """
 
     date: str
     value: float | None
     flag: str | None
+    note: str | None
 
 
 class Outcome(Forecast):

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterable
+from functools import lru_cache
 
-from nilometer.periods import date_of
+from nilometer.periods import Period, date_of
 from nilometerd.state.series import Series
 from nilometerd.views.shapes import Forecast, Numbers
 
@@ -25,4 +26,9 @@ def dated(series: Series, index: int, values: Iterable[float | None]) -> Forecas
 
 
 def iso_date(series: Series, index: int) -> str:
-    return date_of(index, series.calendar.period).isoformat()
+    return _iso_date(index, series.calendar.period)
+
+
+@lru_cache(maxsize=64)
+def _iso_date(index: int, period: Period) -> str:
+    return date_of(index, period).isoformat()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from nilometer.arrays import IntArray
 from nilometer.engine.state import State
 from nilometer.window import Window
 from nilometerd.influx.lines import encode
@@ -68,10 +69,20 @@ class Visit:
             ledger.history, found.window, self.definition.kept, found.retained_from
         )
         ledger.problem, ledger.covariate_problem = found.problem, " ".join(found.notes)
+        ledger.flagged = self._flagged(found)
         if changed_from is not None:
             ledger.corrected, ledger.edition = True, ledger.edition + 1
             if self.engine.ready and changed_from < self.engine.ready.job.cutoff:
                 self.engine = replace(self.engine, ready=None)
+
+    def _flagged(self, found: Found) -> IntArray:
+        """The source speaks for the periods that it has just read, unless they have begun to expire."""
+        start, earlier = found.window.start, self.ledger.flagged
+        first = start if found.retained_from is None else max(start, found.retained_from)
+        at = np.flatnonzero(found.flags[: max(self.origin - start, 0)])
+        fresh = np.column_stack([start + at, found.flags[at]])
+        kept = (self.ledger.history.start <= earlier[:, 0]) & (earlier[:, 0] < first)
+        return np.concatenate([earlier[kept], fresh[fresh[:, 0] >= first]])
 
     @property
     def history(self) -> Window:

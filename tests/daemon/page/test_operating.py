@@ -29,7 +29,8 @@ def site(tmp_path_factory, influx_server):
             *lines(daily(yesterday), "flow,zone=" + ODD_ZONE.replace(" ", r"\ ")),
             *lines(daily(yesterday, seed=1, level=1000), "flow,zone=north"),
             *lines(daily(day - timedelta(days=6), seed=2), "flow,zone=silent"),
-            *lines(burst, "flow,zone=faulty"),
+            *lines(burst.drop(burst.index[-9]), "flow,zone=faulty"),
+            *lines(pd.Series(-9999, burst.index[-9:-8]), "flow,zone=faulty"),
             *lines(pd.Series(daily(day, 60, level=40).to_numpy(), months), "river"),
         ]
     )
@@ -170,6 +171,7 @@ def test_a_meter_fault_is_listed_as_left_out(browser, site):
     with tab(browser, series_link(site, "demand/faulty")) as page:
         entries = card(page, "Unusual and flagged readings").get_by_role("listitem")
         expect(entries.filter(has_text="Left out")).to_contain_text(f"{day.day} {day:%b %Y}")
+        expect(entries.filter(has_text="Missing")).to_contain_text("a reading is empty, text or a sentinel")
 
 
 def test_a_series_with_no_data_or_no_existence_says_so(browser, site):

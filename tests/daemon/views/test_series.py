@@ -12,7 +12,8 @@ import pytest
 from nilometerd.config import load
 from nilometerd.state import database, issues
 from nilometerd.views import fleet, forecasts, lookup, models, series
-from tests.support.daemon import Site, daily
+from tests.support.daemon import FLOW, Site, daily, lines
+from tests.support.running import Clock, once, worker
 
 SOURCE = {"name": "demand", "file": "demand.csv", "period": "day", "model": "seasonal-naive", "capacity": 505}
 NOW_S = pd.Timestamp("2024-03-20 09:00").timestamp()
@@ -149,3 +150,33 @@ def test_a_series_that_left_the_config_can_still_be_looked_at(site):
 def test_flows_are_told_from_volumes(site, keys, averaged):
     site.configure(series=[SOURCE | keys])
     assert detail(site)["averaged"] is averaged
+
+
+def test_the_fleet_reaches_tomorrow_by_the_clock(site):
+    def dates(now_s):
+        with lookup.snapshot(site.state_dir) as db:
+            (row,) = fleet.fleet(db, fleet.daemon(db, "UTC", now_s))["series"]
+        return [lead["date"][-2:] for lead in (row["next"], *row["ahead"])]
+
+    assert dates(NOW_S) == ["20", "21"]
+    assert dates(NOW_S + 86_400) == ["20", "21", "22"]
+
+
+def test_a_gap_keeps_its_cause_until_it_is_filled(tmp_path, request):
+    influx = request.getfixturevalue("database")
+    hours = pd.Series(20.0, pd.date_range("2024-02-01", "2024-03-20 08:00", freq="h"))
+    outage = hours["2024-03-10 06:00":"2024-03-10 20:00"]
+    influx.write(lines(hours.drop(outage.index)))
+    site = Site(tmp_path, influx.settings, [FLOW | {"model": "naive"}])
+
+    def notes():
+        return {r["date"]: (r["value"], r["note"]) for r in detail(site)["readings"] if r["note"]}
+
+    with worker(site, clock := Clock("2024-03-19 09:00")) as working:
+        for now in ("2024-03-19 09:00", "2024-03-19 23:00", "2024-03-20 08:30"):
+            clock.set(now)
+            working.cycle()
+            assert notes() == {"2024-03-10": (None, "only partly covered")}
+    influx.write(lines(outage))
+    once(site, "2024-03-20 09:00")
+    assert notes() == {}

@@ -17,8 +17,8 @@ export function columnsOf({ readings, record, leads, events, current }) {
     events: [],
   }));
   const at = (index) => periods[index - first];
-  for (const { index, value, flag } of readings)
-    Object.assign(at(index), { value, flag, sound: flag ? null : value });
+  for (const { index, value, flag, note } of readings)
+    Object.assign(at(index), { value, flag, note, sound: flag ? null : value });
   for (const issued of record) Object.assign(at(issued.index), issued);
   for (const lead of leads)
     if (lead.index >= current || at(lead.index).forecast == null) Object.assign(at(lead.index), lead);

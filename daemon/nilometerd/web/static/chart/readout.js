@@ -22,6 +22,7 @@ export function readout(shown, { period, current, limits, write, writeInUnit }) 
       ),
     ),
     shown.flag && el("p.tone-warn", `Left out: ${shown.flag}.`),
+    shown.note && el("p.muted", `${shown.value == null ? "Missing" : "Note"}: ${shown.note}.`),
     shown.events.map(({ kind, text }) => el(kind === "unusual" ? "p.tone-bad" : "p.muted", text)),
   ];
 }

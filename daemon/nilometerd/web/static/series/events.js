@@ -1,4 +1,4 @@
-// Readings that were unusual or were left out, newest first.
+// Readings that were unusual, were left out or are missing for a known cause, newest first.
 
 import { dateName } from "../dates.js";
 import { card, el } from "../dom.js";
@@ -17,13 +17,20 @@ export function eventsCard({ events, readings, period, series }) {
         : counted(last - first + 1, period);
     return { first, last, chip: el("span.chip.warn", "Left out"), text: `${what}: ${flag}.` };
   });
+  const gaps = readings.map(({ index, value, note }) => ({ index, flag: value == null && note }));
+  const missing = runs(gaps).map(({ first, last, flag }) => ({
+    first,
+    last,
+    chip: el("span.chip.calm", "Missing"),
+    text: `${counted(last - first + 1, period)}: ${flag}.`,
+  }));
   const entry = ({ first, last, chip, text }) =>
     el(
       "li",
       el("div.when", dateName(first, period), first < last && ` to ${dateName(last, period)}`),
       el("div", chip, " ", text),
     );
-  const entries = [...unusual, ...flagged].sort((a, b) => b.last - a.last).map(entry);
+  const entries = [...unusual, ...flagged, ...missing].sort((a, b) => b.last - a.last).map(entry);
   return card(
     "Unusual and flagged readings",
     entries.length ? folded(entries) : el("p.muted", "No reading has been unusual or left out."),
@@ -32,7 +39,7 @@ export function eventsCard({ events, readings, period, series }) {
   );
 }
 
-/** Neighbouring periods that were left out for the same cause. */
+/** Neighbouring periods that are flagged for the same cause. */
 function runs(readings) {
   const found = [];
   for (const { index, flag, value } of readings.filter(({ flag }) => flag)) {

@@ -20,3 +20,7 @@ class Band:
         """From bootstrap members along the first axis."""
         lower, upper = np.quantile(members, [0.025, 0.975], axis=0)
         return cls(members.mean(axis=0), lower, upper)
+
+    def widened(self, factor: float, floor: float = -np.inf) -> "Band":
+        lower, upper = (self.mean + factor * (bound - self.mean) for bound in (self.lower, self.upper))
+        return Band(self.mean, np.maximum(lower, floor), upper)

@@ -17,6 +17,9 @@ from nilometer.window import Window
 
 QUICK_LAGS: dict[Period, int] = {"day": 14, "month": 12}
 NEWEST = 1825
+# Both estimates lean towards zero, which no resampling shows. benchmarks/band_coverage.py checks these factors.
+SENSITIVITY_WIDENING = 1.3
+CMI_WIDENING = 1.8
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,12 +45,16 @@ def lag_sensitivity(window: Window) -> FloatArray:
     return np.asarray(recipe.sensitivities(window, settings, recipe.fit(window, settings))[0], float)
 
 
+def sensitivity_band(members: FloatArray) -> Band:
+    return Band.of(members).widened(SENSITIVITY_WIDENING, floor=0.0)
+
+
 def importance(window: Window, lags: int, members: int, progress: Progress = silent) -> Importance:
     window = window.before(window.end, NEWEST)
     readings(window.values, 36, "ranking the lags")
     recipe = lcm_elm(dimension=lags, members=members)
     settings = recipe.tune(window, stage(progress, 0, 0.1))
-    sensitivity = Band.of(recipe.sensitivities(window, settings, recipe.fit(window, settings)))
+    sensitivity = sensitivity_band(recipe.sensitivities(window, settings, recipe.fit(window, settings)))
     progress(0.4)
 
     values = standardise(unround(window.values))
@@ -55,7 +62,7 @@ def importance(window: Window, lags: int, members: int, progress: Progress = sil
     terms = input_information(rows, values[periods], progress=stage(progress, 0.4, 1))
     # Resampled rows would be each other's neighbours, so the rows' terms are resampled instead.
     counts = draw_counts(len(rows), 1000, block_length(len(rows), window.period), seed=0)
-    cmi, band = terms.mean(axis=0), Band.of(counts @ terms / len(rows))
+    cmi, band = terms.mean(axis=0), Band.of(counts @ terms / len(rows)).widened(CMI_WIDENING)
     comparable = lags > 3 and cmi.std() > 0 and sensitivity.mean.std() > 0
     agreement = float(np.corrcoef(cmi, sensitivity.mean)[0, 1]) if comparable else None
     return Importance(

@@ -6,6 +6,7 @@ import numpy as np
 
 from nilometer import scores
 from nilometer.analysis.band import Band
+from nilometer.analysis.importance import sensitivity_band
 from nilometer.arrays import FloatArray
 from nilometer.dynamics.series import carry_forward
 from nilometer.errors import TooFewReadingsError
@@ -94,7 +95,9 @@ class Split:
             forecast,
             study_scores(self.actual, forecast.mean),
             Band.of(self._floored(outlook)),
-            Band.of(recipe.sensitivities(newest, settings, fitted)) if settings["learner"] == "elm" else None,
+            sensitivity_band(recipe.sensitivities(newest, settings, fitted))
+            if settings["learner"] == "elm"
+            else None,
         )
 
     def kernels(self, recipe: Recipe, progress: Progress = silent) -> dict[str, KernelTrial]:

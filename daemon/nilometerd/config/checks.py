@@ -76,6 +76,8 @@ def _influxdb(config: Config) -> Problems:
 
 
 def _service(config: Config) -> Problems:
+    if os.path.isfile(config.state_dir):  # noqa: PTH113  Path.is_file raises in a folder closed to this user.
+        yield ("state_dir",), f"{config.state_dir} is a file. Name a folder, which is made if it is missing."
     if problem := exposure.problem(config):
         yield ("listen",), problem
     if config.tls:

@@ -24,6 +24,7 @@ def test_a_sound_config_passes(config_with, place):
         ({"influxdb": "token_file: absent"}, "line 5: influxdb.token_file: Cannot read"),
         ({"influxdb": "username: me"}, "NILOMETER_INFLUXDB_PASSWORD"),
         ({"influxdb": "ca_file: absent"}, "influxdb.ca_file: There is no file"),
+        ({"top": "state_dir: nilometer.yaml"}, "state_dir: .*is a file"),
         ({"top": "tls: {cert_file: nilometer.yaml, key_file: nilometer.yaml}"}, "tls: .*PEM"),
     ],
 )

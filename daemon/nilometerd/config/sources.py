@@ -1,6 +1,7 @@
 """The keys that say where readings come from and how they become days or months."""
 
 import datetime as dt
+import re
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -9,7 +10,11 @@ from nilometer.periods import Period
 from nilometer.readings.units import conversion
 from nilometerd.config.values import ClockTime, ConfigPath, Duration, OneOrMore, Section, SettingError
 
-OUTPUT_TAGS = ("series_id", "lead", "revision", "time")
+# The tags and fields of the `forecast` measurement, where the `group_by` tags are written too.
+_OUTPUT_NAME = re.compile(
+    "time|series_id|lead|revision|forecast|model|data_age|issued_at|unit|total|(total_)?(lower|upper)_(80|95)"
+    "|(capacity|minimum)(_chance(_ever)?)?|from_(recent|weekday|season|holiday|weather)"
+)
 
 _INFLUX_KEYS = ("measurement", "field", "database", "retention_policy", "ignore_tags")
 _FILE_KEYS = ("file", "value", "time", "sheet", "date_order", "decimal")
@@ -195,7 +200,7 @@ class SourceConfig(Meter):
 
     @model_validator(mode="after")
     def _check_groups_and_covariates(self) -> Self:
-        if taken := [tag for tag in self.group_by if tag in OUTPUT_TAGS]:
+        if taken := [tag for tag in self.group_by if _OUTPUT_NAME.fullmatch(tag)]:
             raise SettingError(("group_by",), f"Forecasts use the name {taken[0]}. Group by another tag.")
         if len(set(self.group_by)) < len(self.group_by):
             raise SettingError(("group_by",), "This names a tag twice. Remove one.")

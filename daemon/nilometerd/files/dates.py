@@ -50,7 +50,7 @@ def day_numbers(year: IntArray, month: IntArray | int, day: IntArray | int) -> t
     return days, exists & (month >= 1) & (month <= 12) & (day >= 1)
 
 
-def _is_sorted(numbers: IntArray) -> bool:
+def is_sorted(numbers: IntArray) -> bool:
     steps = np.diff(numbers)
     return bool((steps >= 0).all() or (steps <= 0).all())
 
@@ -59,7 +59,7 @@ def with_century(years: IntArray) -> IntArray:
     """Two-digit years in file order, placed so that the newest is next year at the latest."""
     latest = date.today().year + 1
     running = np.unwrap(years, period=100).astype(np.int64)
-    if _is_sorted(running):
+    if is_sorted(running):
         placed: IntArray = running + (latest - running.max()) // 100 * 100
         return placed
     return latest - (latest - years) % 100
@@ -130,7 +130,7 @@ def _settle_order(
             )
     fits = steady or fits
     if len(rows) > 12:
-        fits = {order: days for order, days in fits.items() if _is_sorted(days)} or fits
+        fits = {order: days for order, days in fits.items() if is_sorted(days)} or fits
     if "dmy" in fits and all(stamp.dotted for stamp in open_stamps):
         return fits["dmy"]  # Those who write dates with dots put the day first.
     (one, days), *others = fits.items()

@@ -17,7 +17,7 @@ from nilometerd.files.numbers import marks_shown, read_numbers
 from nilometerd.files.outline import Kind, NoTableError, Outline, outline_of
 from nilometerd.files.roles import find_roles
 from nilometerd.files.sheets import sheets_of
-from nilometerd.files.strays import require_aligned, text_notes, untimed_notes
+from nilometerd.files.strays import drop_bad, mend_order, require_aligned, text_notes, untimed_notes
 from nilometerd.files.table import DecimalMark, Layout, Resolution, Table
 from nilometerd.files.times import read_moments
 from nilometerd.files.wide import Spread, find_spread, spread_moments
@@ -118,6 +118,7 @@ def _read_long(outline: Outline, grid: Grid, layout: Layout) -> _Cells:
     notes = untimed_notes([grid[index] for index in roles.values()], timed, ~np.isnan(values))
     for index, numbers in zip([*value, *covariates], [values, *extra], strict=True):
         notes += text_notes(grid[index], numbers, moments.found)
+    notes += drop_bad(outline, grid, value[0], values, moments.found) + mend_order(moments, grid.first_line)
     others = [index for index in free if index not in value]
     if not named and "date" in roles and any(outline.kind(index) == Kind.DATE for index in others):
         notes.append(f"Times are taken from column {outline.names[roles['date']]!r}; --time names another.")

@@ -7,12 +7,15 @@ import numpy as np
 from nilometer.arrays import BoolArray, FloatArray
 from nilometer.errors import DataError
 from nilometerd.files.cells import Column, shape_of
+from nilometerd.files.dates import Moments, day_numbers, is_sorted
 from nilometerd.files.grid import SPACES, Grid
 from nilometerd.files.outline import Kind, Outline
 from nilometerd.files.stamps import stamp_of
-from nilometerd.files.words import TOTALS, fold
+from nilometerd.files.words import QUALITY, TOTALS, fold, words_of
 
 _SECTION = re.compile(r"\d{4}(-\d{4})?|\D*|(#|//).*")
+_BAD = rb'(?i)^[\s"]*(bad|invalid|schlecht|mauvais)'
+_YEARS_OUT_DAYS = 400
 
 
 def _names_month(text: str) -> bool:
@@ -91,3 +94,42 @@ def text_notes(column: Column, values: FloatArray, rows: BoolArray) -> list[str]
         return []
     example = column.cite(int((garbled if garbled.any() else texts).argmax()))
     return [f"Cells that hold no number count as gaps: {texts.sum():,}; {example}."]
+
+
+def drop_bad(outline: Outline, grid: Grid, value: int, values: FloatArray, rows: BoolArray) -> list[str]:
+    """Blank the values that a historian marks bad, for which it writes zero or the last good one."""
+    marks = [index for index, name in enumerate(outline.names) if QUALITY.intersection(words_of(name))]
+    marks = [index for index in marks if index != value and (len(marks) == 1 or index == value + 1)]
+    if not marks:
+        return []
+    bad = rows & ~np.isnan(values) & _rows_matching(grid[marks[0]], _BAD)
+    if not bad.any():
+        return []
+    values[bad] = np.nan
+    return [f"Values marked bad count as gaps: {bad.sum():,}; {grid[marks[0]].cite(int(bad.argmax()))}."]
+
+
+def mend_order(moments: Moments, first_line: int) -> list[str]:
+    """Turn back dates whose day and month a spreadsheet swapped, and refuse a lone one that is years out."""
+    rows = np.flatnonzero(moments.found)
+    days = moments.days[rows]
+    if len(days) < 5 or is_sorted(days):
+        return []
+    # A spreadsheet that expects the other order converts days up to the 12th, and leaves the rest as text.
+    months = days.astype("M8[D]").astype("M8[M]")
+    day = days - months.astype("M8[D]").view(np.int64) + 1
+    year, month = np.divmod(months.view(np.int64), 12)
+    swapped = np.where(day <= 12, day_numbers(year + 1970, day, month + 1)[0], days)
+    if (day > 12).any() and len(np.unique(days[swapped != days])) >= 3 and is_sorted(swapped):
+        moments.days[rows] = swapped
+        return [
+            "Dates up to the 12th have day and month swapped, as a spreadsheet does. They were turned back."
+        ]
+    for at in (int(days.argmin()), int(days.argmax())):
+        others = np.delete(days, at)
+        if 0 < at < len(others) and is_sorted(others) and np.abs(others - days[at]).min() > _YEARS_OUT_DAYS:
+            raise DataError(
+                f"line {first_line + rows[at]} is dated {days[at].astype('M8[D]')}, far from all the others and "
+                "out of their order. Correct or remove that line."
+            )
+    return []

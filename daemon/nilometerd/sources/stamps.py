@@ -10,7 +10,7 @@ from nilometer.arrays import BoolArray, FloatArray, IntArray
 from nilometer.errors import ConfigError
 from nilometer.readings.dated import DAILY_STEP_S, MONTHLY_STEP_S
 from nilometer.readings.edges import months_of
-from nilometer.readings.metering import DAY_S
+from nilometer.readings.metering import DAY_S, HOUR_S
 from nilometerd.files import Table
 
 Pace = Literal["sub-daily", "daily", "every few days", "monthly", "less than monthly"]
@@ -68,14 +68,29 @@ def instants(table: Table, zone: ZoneInfo) -> tuple[IntArray, ZoneInfo]:
 
 def written_zone(table: Table) -> ZoneInfo:
     """A zone whose clocks agree with the offsets in the file, for when none is named."""
-    if table.offsets_s is None or not table.offsets_s.any():
+    if table.offsets_s is None:
         return ZoneInfo("UTC")
-    changes = np.flatnonzero(np.diff(table.offsets_s))[:200]
-    rows = np.concatenate((changes, changes + 1, np.linspace(0, len(table.times_s) - 1, 50).astype(np.int64)))
-    probes = [(datetime.fromtimestamp(int(table.times_s[row]), UTC), table.offsets_s[row]) for row in rows]
+    if not table.offsets_s.any():
+        # Local midnights that were exported in UTC give themselves away by moving with the clock changes.
+        seconds = np.unique(table.times_s % DAY_S)
+        if len(seconds) != 2 or seconds[1] - seconds[0] not in (HOUR_S, 23 * HOUR_S):
+            return ZoneInfo("UTC")
+        return _zone_with(table.times_s, (10 * HOUR_S - table.times_s) % DAY_S - 10 * HOUR_S) or ZoneInfo(
+            "UTC"
+        )
+    if zone := _zone_with(table.times_s, table.offsets_s):
+        return zone
+    raise ConfigError("The file's UTC offsets fit no one time zone. Say whose days to count with --timezone.")
+
+
+def _zone_with(times_s: IntArray, offsets_s: IntArray) -> ZoneInfo | None:
+    """A zone that has these offsets at these instants."""
+    changes = np.flatnonzero(np.diff(offsets_s))[:200]
+    rows = np.concatenate((changes, changes + 1, np.linspace(0, len(times_s) - 1, 50).astype(np.int64)))
+    probes = [(datetime.fromtimestamp(int(times_s[row]), UTC), offsets_s[row]) for row in rows]
     for name in sorted(available_timezones(), key=lambda name: (not name.startswith("Etc/"), name)):
         zone = ZoneInfo(name)
         offsets = ((instant.astimezone(zone).utcoffset(), written) for instant, written in probes)
         if all(offset is not None and offset.total_seconds() == written for offset, written in offsets):
             return zone
-    raise ConfigError("The file's UTC offsets fit no one time zone. Say whose days to count with --timezone.")
+    return None

@@ -158,9 +158,12 @@ class Sweep:
     def _problem(self, number: int, group: Group, periods: Periods) -> str | None:
         term = self.terms[number - 1]
         problem = diagnose(term[0].feed, term[0].readings(group), periods)
-        if "" in group and problem is None:
+        if "" in group:
             tag = self.series.group_by[group.index("")]
-            problem = f"These readings have no tag {tag!r}. Check `group_by`, or leave them out with `where`."
+            untagged = (
+                f"These readings have no tag {tag!r}. Check `group_by`, or leave them out with `where`."
+            )
+            problem = f"{untagged} {problem}" if problem else untagged
         if len(self.terms) == 1:
             return problem
         if not any(len(channel.readings(group).times_s) for channel in term):

@@ -50,6 +50,12 @@ def stale(times_s: IntArray, registers: FloatArray) -> BoolArray:
     rates = amounts / np.diff(times_s)
     bounds = np.flatnonzero(np.diff(amounts == 0, prepend=False, append=False))
     firsts, lasts = bounds[::2], bounds[1::2]
+    if len(lasts) and lasts[-1] == len(rates) and firsts[-1] > 1 and amounts[firsts[-1] - 1] < 0:
+        # It fell and has not moved since, which a meter that never stood still would not do.
+        sound = firsts[-1] - 1
+        found[sound + 1 :] = (
+            times_s[-1] - times_s[sound] <= WEEK_S and _day_before(times_s, rates, sound).min() > 0
+        )
     inside = (firsts > 1) & (lasts < len(rates))
     firsts, lasts = firsts[inside], lasts[inside]
     # Most runs are an idle pump's, which then goes on much as it did before.
@@ -57,7 +63,7 @@ def stale(times_s: IntArray, registers: FloatArray) -> BoolArray:
     sudden = ~kept_up & (rates[lasts] > _PLAUSIBLE * rates[firsts - 1])
     for first, last in zip(firsts[sudden].tolist(), lasts[sudden].tolist(), strict=True):
         sound = first - int(amounts[first - 1] < 0)
-        day_before = rates[min(times_s.searchsorted(times_s[sound] - DAY_S), sound - 1) : sound]
+        day_before = _day_before(times_s, rates, sound)
         length_s = times_s[last + 1] - times_s[sound]
         rate, fastest = (registers[last + 1] - registers[sound]) / length_s, day_before.max()
         found[sound + 1 : last + 1] = (
@@ -66,6 +72,10 @@ def stale(times_s: IntArray, registers: FloatArray) -> BoolArray:
             and 0 < day_before.mean() / _PLAUSIBLE < rate <= _PLAUSIBLE * fastest
         )
     return found
+
+
+def _day_before(times_s: IntArray, rates: FloatArray, read: int) -> FloatArray:
+    return rates[min(int(times_s.searchsorted(times_s[read] - DAY_S)), read - 1) : read]
 
 
 def rises(times_s: IntArray, registers: FloatArray, rollover: float | None) -> Rises:

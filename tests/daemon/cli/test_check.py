@@ -111,6 +111,8 @@ def test_a_missing_permission_and_a_stopped_server_fail(check, tmp_path):
         ({"reading": None}, "needs `reading`"),
         ({"field": None}, "needs `measurement` and `field`"),
         ({"group_by": "lead"}, "group_by"),
+        ({"group_by": "model"}, "Forecasts use the name model"),
+        ({"group_by": "total_upper_95"}, "Forecasts use the name"),
         ({"file": "flow.csv"}, "both `file` and `measurement`"),
         ({"sheet": "2024"}, "for files only"),
         ({"unit": "L/s", "output_unit": "m3"}, "is a flow"),

@@ -219,3 +219,30 @@ def test_twelve_numbered_zones_are_not_months(tmp_path):
     heading = ["date", *(f"zone{number}" for number in range(1, 13))]
     table = table_of(tmp_path, grid(heading, [["2024-01-01", *range(12)]]), value="zone3")
     assert pairs(table) == [("2024-01-01", 2)]
+
+
+def test_a_value_that_the_historian_marks_bad_is_a_gap(tmp_path):
+    rows = [f"{day},{flow},Good,7.5,Bad" for day, flow in zip(DAYS, FLOWS, strict=True)]
+    rows[3] = f"{DAYS[3]},0,Bad (Comm Failure),7.5,Good"
+    table = table_of(tmp_path, "\n".join(["Time,Flow,Quality,Level,Level quality", *rows]), value="Flow")
+    assert pairs(table) == [*EXPECTED[:3], (str(DAYS[3]), None), *EXPECTED[4:]]
+    assert "line 5" in table.notes[0]
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_dates_that_a_spreadsheet_turned_round_where_it_could_are_turned_back(tmp_path, direction):
+    rows = [
+        f"{day:%d/%m/%Y},{flow}" if day.day > 12 else f"{day:%Y-%d-%m},{flow}"
+        for day, flow in zip(DAYS, FLOWS, strict=True)
+    ]
+    table = table_of(tmp_path, "\n".join(["date,flow", *rows[::direction]]))
+    assert pairs(table) == EXPECTED
+    assert "swapped" in table.notes[0]
+
+
+@pytest.mark.parametrize("year", [2042, 2014])
+def test_a_mistyped_year_is_refused(tmp_path, year):
+    rows = [f"{day},{flow}" for day, flow in zip(DAYS, FLOWS, strict=True)]
+    rows[7] = rows[7].replace("2024", str(year))
+    with pytest.raises(DataError, match=f"line 9 is dated {year}-01-17"):
+        table_of(tmp_path, "\n".join(["date,flow", *rows]))

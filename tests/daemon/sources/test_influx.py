@@ -3,9 +3,11 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from nilometer.readings.flags import Flag
+from nilometerd.cli.target import open_target
 from nilometerd.influx import FileLimitError, NoSuchDatabaseError
 from nilometerd.sources import feed, series_id_of
 from nilometerd.sources.ids import split_id
@@ -338,3 +340,21 @@ def test_a_pump_that_is_logged_only_while_it_runs(database):
     assert "while_running" in read(source_for(database, reading="rate"))["demand"].problem
     found = read(source_for(database, reading="rate", reports="while_running"))["demand"]
     assert found.window.values == pytest.approx([10.2] * 31, rel=0.02)
+
+
+def test_a_mistyped_group_by_is_named_before_the_overlap_that_it_causes(database):
+    database.write([line for zone in (1, 2) for line in lines(f"flow,zone={zone}", DAYS, usage(DAYS, zone))])
+    (found,) = read(source_for(database, group_by="zona")).values()
+    assert found.problem.startswith("These readings have no tag 'zona'")
+    assert "'zone=1'" in found.problem
+
+
+@pytest.mark.parametrize("period", ["day", "month"])
+def test_local_midnights_exported_in_utc_keep_their_dates(tmp_path, period):
+    starts = pd.date_range(
+        "2023-01-01", periods=200, freq={"day": "D", "month": "MS"}[period], tz="Europe/Rome"
+    )
+    rows = (f"{start.tz_convert('UTC'):%FT%TZ},{row}" for row, start in enumerate(starts))
+    (path := tmp_path / "flow.csv").write_text("\n".join(["time,value", *rows]))
+    window = open_target(str(path), None, {}).window
+    assert (window.start, window.values.tolist()) == (day("2023-01-01", period), list(range(200)))

@@ -158,3 +158,9 @@ def test_a_leap_that_may_be_a_standby_pump_voids_its_day():
     found = Converted(times, np.arange(len(times)) + 300.0 * (times > at("2024-01-15T08")), "counter")
     assert list(found.values.values()) == [24] * 19
     assert Flag.JUMP in found.flags("2024-01-15")
+
+
+def test_a_register_that_has_dropped_to_zero_and_stays_there_is_no_dry_day():
+    times, registers, expected = counter()
+    found = Converted(times, registers * (times < at("2024-01-20T10")), "counter", now="2024-01-24")
+    assert found.values == {day: total for day, total in expected.items() if day < "2024-01-20"}

@@ -10,6 +10,7 @@ import click
 from nilometer.analysis import LONGEST, Analysis, analyze
 from nilometer.models.studies import RECIPES
 from nilometerd.cli import text
+from nilometerd.cli.outputs import require_safe
 from nilometerd.cli.progress import progress_bar
 from nilometerd.cli.target import Target, target_options
 from nilometerd.reports import analysis_words as say
@@ -28,6 +29,7 @@ def command(target: Target, as_json: bool, report: Path | None) -> None:
     The studies' three models are tried on the newest readings. To change one, name it with --model and add
     --option.
     """
+    require_safe(report, target.config)
     spec = replace(spec_for(target.series), window=LONGEST)
     options = {spec.model: spec.options} if spec.model in RECIPES else {}
     with progress_bar("Analysing") as progress:

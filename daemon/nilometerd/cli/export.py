@@ -11,6 +11,7 @@ import click
 from nilometer.words import counted
 from nilometerd.cli.access import explained
 from nilometerd.cli.options import config_option
+from nilometerd.cli.outputs import require_safe
 from nilometerd.cli.text import say
 from nilometerd.config import load
 from nilometerd.reports import choice, listing
@@ -44,6 +45,7 @@ def command(
     if first and last and first > last:
         raise click.UsageError("--from comes after --to. Put the earlier date in --from.")
     config, count = load(config_path), 0
+    require_safe(out, config)
     wanted = listing.Selection(first or date.min, last or date.max, lead, all_revisions)
     with explained(config.state_dir), lookup.snapshot(config.state_dir) as db:
         chosen, now_s = choice.chosen(db, series), health.load(db).cycle_s

@@ -5,9 +5,11 @@ from pathlib import Path
 
 import click
 
+from nilometer.periods import LONGEST_HORIZON
 from nilometer.words import counted
 from nilometerd.cli.access import explained
 from nilometerd.cli.options import config_option
+from nilometerd.cli.outputs import require_safe
 from nilometerd.cli.text import say
 from nilometerd.config import Config, load
 from nilometerd.reports import choice
@@ -17,13 +19,15 @@ from nilometerd.state import health
 from nilometerd.state.database import Database
 from nilometerd.views import lookup
 
+_LEAD = click.IntRange(1, max(LONGEST_HORIZON.values()))
+
 
 @click.command()
 @config_option
 @click.argument("series", nargs=-1)
 @click.option("--month", type=click.DateTime(["%Y-%m"]), metavar="YYYY-MM", help="The month to account for.")
 @click.option("--year", type=click.IntRange(1800, 2200), metavar="YYYY", help="The year to account for.")
-@click.option("--lead", type=click.IntRange(1), default=1, help="2 judges what was said a period earlier.")
+@click.option("--lead", type=_LEAD, default=1, help="2 judges what was said a period earlier.")
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Default: nilometer-DATE.html.")
 def command(
     config_path: Path,
@@ -43,6 +47,7 @@ def command(
     if month and not 1800 <= month.year <= 2200:
         raise click.UsageError("The month must lie between the years 1800 and 2200.")
     config = load(config_path)
+    require_safe(out, config)
     asked = Term(month.year, month.month) if month else Term(year) if year else None
     with explained(config.state_dir), lookup.snapshot(config.state_dir) as db:
         term, accounts = _accounts(db, config, series, asked, lead)

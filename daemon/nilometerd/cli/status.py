@@ -9,12 +9,13 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import click
+from pydantic_core import to_json
 
 from nilometer.errors import NilometerError
 from nilometer.words import counted
 from nilometerd.cli.access import explained
 from nilometerd.cli.options import config_option
-from nilometerd.cli.text import duration, percent, period_name, quantity, say, say_json, say_table
+from nilometerd.cli.text import duration, percent, period_name, quantity, say, say_table
 from nilometerd.config import Config, load
 from nilometerd.state.folder import in_use
 from nilometerd.views import fleet
@@ -52,7 +53,7 @@ def command(config_path: Path, words: tuple[str, ...], only: str, show_all: bool
             finally:
                 gc.enable()
     if as_json:
-        say_json(picture)
+        click.echo(to_json(picture))  # Several times as fast as `json` on a large fleet.
     else:
         _show(picture)
 

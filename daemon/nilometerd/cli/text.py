@@ -1,10 +1,10 @@
 """Plain text for a terminal. Rich would do, but `status` cannot wait for it to load."""
 
+import json
 from collections.abc import Collection, Iterable, Sequence
 from unicodedata import category, east_asian_width
 
 import click
-from pydantic_core import to_json
 
 from nilometer.periods import Period
 from nilometer.words import amount, counted
@@ -24,7 +24,7 @@ def say(line: str = "", *, aside: bool = False) -> None:
 
 
 def say_json(value: object) -> None:
-    click.echo(to_json(value, inf_nan_mode="null"))
+    click.echo(json.dumps(value, allow_nan=False))
 
 
 def say_table(heads: Sequence[str], rows: Iterable[Sequence[str]], right: Collection[str] = ()) -> None:

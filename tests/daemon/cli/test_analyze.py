@@ -55,3 +55,10 @@ def test_the_report_stands_alone_in_a_browser(analyze, tmp_path):
         assert page.locator("figure svg").count() == page.locator("figcaption:not(:empty)").count() == 15
         assert page.evaluate("document.documentElement.scrollWidth") == 390
         assert (requests, complaints) == ([report.as_uri()], [])
+
+
+def test_the_report_never_replaces_the_readings(analyze, tmp_path):
+    path = tmp_path / "north & <b>.csv"
+    result = analyze(demand(40), "--report", str(path))
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert "would be overwritten" in result.stderr and path.read_text().startswith("date,value")

@@ -163,7 +163,7 @@ def test_a_whole_year_prints_on_one_sheet(site, browser, level):
     [
         (["report", "--year", 2020], 1, "No period of 2020 has both"),
         (["report", "--year", 2030], 1, "No period of 2030 has both"),
-        (["report", "--lead", 99], 1, "at lead 99"),
+        (["report", "--lead", 14], 1, "at lead 14"),
         (["report", "--month", "9999-12"], 2, "between the years"),
         (["report", "--month", "2025-02", "--year", 2025], 2, "not both"),
         (["report", "rivr"], 1, "river"),
@@ -238,3 +238,11 @@ def test_a_series_that_left_the_config_is_exported_by_its_id_and_stays_text(site
     assert text.splitlines()[1].startswith(f'"\'{FORMULA}",')
     assert set(pd.read_csv(tmp_path / "out.csv")["unit"]) == {"'@m3"}
     assert f"'{FORMULA}" not in {row["series_id"] for row in exported(site, "--lead", 7)}
+
+
+@pytest.mark.parametrize("command", ["report", "export"])
+@pytest.mark.parametrize("name", ["river.csv", "nilometer.yaml", "state/state.db"])
+def test_the_output_never_replaces_what_the_daemon_reads(site, command, name):
+    before = (site.folder / name).read_bytes()
+    run(site, command, "--out", site.folder / name, expect=1)
+    assert (site.folder / name).read_bytes() == before

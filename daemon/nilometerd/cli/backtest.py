@@ -8,10 +8,11 @@ import click
 from nilometer.engine.backtest import Backtest
 from nilometer.engine.replay import replay
 from nilometer.engine.step import COLUMNS
-from nilometer.errors import DataError, TooFewReadingsError
+from nilometer.errors import TooFewReadingsError
 from nilometer.periods import date_of
 from nilometer.words import counted
 from nilometerd.cli import text
+from nilometerd.cli.outputs import require_safe
 from nilometerd.cli.progress import progress_bar
 from nilometerd.cli.target import Target, target_options
 from nilometerd.reports import backtest_words as words
@@ -36,8 +37,8 @@ def command(target: Target, last: int | None, out: Path | None, report: Path | N
 
     The horizon is 1 unless --horizon says otherwise. Covariates as observed stand in for their forecasts.
     """
-    for path in filter(None, (out, report)):
-        _require_safe(path, target)
+    for path in (out, report):
+        require_safe(path, target.config)
     spec = replace(spec_for(target.series), horizon=target.horizon or 1)
     history = with_holidays(target.window, target.config, target.series, target.window.end)
     last = last or max(min(USUAL_LAST[spec.period], len(history.values) // 2), 1)
@@ -60,15 +61,6 @@ def command(target: Target, last: int | None, out: Path | None, report: Path | N
 
         report.write_text(backtest_page(backtest, target.name, summary, target.unit), "utf-8")
         text.say(f"Wrote {report}", aside=True)
-
-
-def _require_safe(path: Path, target: Target) -> None:
-    """Refuse before the replay, not after it."""
-    if not path.parent.is_dir():
-        raise DataError(f"Cannot write {path}: there is no folder {path.parent}. Create it, or name another.")
-    sources = [origin.file for origin in target.series.all_origins() if origin.file]
-    if path.exists() and any(path.samefile(source) for source in sources):
-        raise DataError(f"{path} holds the readings and would be overwritten. Name another file.")
 
 
 def _csv(backtest: Backtest) -> str:

@@ -99,9 +99,11 @@ class Subdaily:
 
     def _as_usual(self, before: int, steps: IntArray) -> bool:
         """Whether even steps are the meter's own spacing, and not what chance or a fault has left of it."""
-        week = before - int(self.times_s.searchsorted(self.times_s[before] - WEEK_S))
-        by_chance = len(steps) < 12 and steps.max() > 1.02 * steps.min()
-        return not by_chance and week * int(steps[0]) <= 1.05 * WEEK_S
+        if len(steps) < 12 and steps.max() > 1.02 * steps.min():
+            return False
+        week = self.values[self.times_s.searchsorted(self.times_s[before] - WEEK_S) : before]
+        # Amounts as erratic as rain's cannot show whether they grew with the spacing.
+        return bool(len(week) * int(steps[0]) <= 1.05 * WEEK_S or week.std() >= week.mean())
 
     def _bounds(self, start_s: int, end_s: int) -> tuple[int, int]:
         """The last reading at or before the start, and the first at or after the end."""

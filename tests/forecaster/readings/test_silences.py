@@ -109,3 +109,11 @@ def test_a_steady_river_that_loses_readings_is_no_pump(lost):
     found = Converted(times, rng.normal(40, 0.2, len(times)), "rate").values
     assert list(found.values()) == pytest.approx([40] * len(found), rel=0.01)
     assert len(found) >= 29
+
+
+@pytest.mark.parametrize("wet", [0, 0.15])
+def test_a_rain_forecast_may_grow_coarser_with_its_lead(wet):
+    spans = ((HOUR, "01", "12"), (3 * HOUR, "12", "15"), (6 * HOUR, "15", "19"))
+    times = np.concatenate([every(step_s, f"2024-01-{a}", f"2024-01-{b}") for step_s, a, b in spans])
+    rain = np.random.default_rng(3).integers(1, 9, len(times)) * (usage(times, 1) % 20 < 20 * wet)
+    assert Converted(times, rain, "total").values == sums(times, rain)

@@ -28,8 +28,8 @@ SIGNALS = (
 
 # Places in the state. Each of the three profiles has a level and seven weekdays; pairs are (working, rest).
 _FLOOR, _SEEN, _ERROR, _USUAL, _LAST, _SECOND, _RECENT, _SLOW, _LONG, _RANGE, _SWING, _SIZE = range(12)
-_TYPICAL, _JOLT, _RUN, _RUN_SUM, _BEFORE = range(12, 17)
-_DEPARTURES, _ALIKE, _COUNTS, _LEVELS, _PROFILES, _MISSES = 17, 19, 21, 28, 31, 52
+_TYPICAL, _JOLT, _RUN, _RUN_SUM, _BEFORE, _ERROR_BEFORE, _USUAL_BEFORE = range(12, 19)
+_DEPARTURES, _ALIKE, _COUNTS, _LEVELS, _PROFILES, _MISSES = 19, 21, 23, 30, 33, 54
 _KEPT = 21
 
 
@@ -95,6 +95,7 @@ def walk(
         seen = observed and not math.isnan(value)
         value = base if math.isnan(value) else value
         plain, level, miss = value - profile - holiday_part, s[_LEVELS], _clip((value - base) / scale, 4.0)
+        error, usual = s[_ERROR], s[_USUAL]
         if seen:
             s[_SEEN] += 1
             memory[t], young = miss if s[_SEEN] > 14 else 0.0, 1 / (s[_SEEN] + 1)
@@ -119,7 +120,7 @@ def walk(
         s[_ALIKE + rest] += 0.6 * (plain - s[_ALIKE + rest])
         s[_SECOND], s[_LAST], s[_MISSES + t % _KEPT] = s[_LAST], plain, miss if seen else 0.0
         if seen:
-            _follow_shift(s, level, scale)
+            _follow_shift(s, level, scale, error, usual)
 
         row = i - len(values) + len(rows)
         if row >= 0:
@@ -127,19 +128,25 @@ def walk(
 
 
 @kernel
-def _follow_shift(s: FloatArray, level: float, scale: float) -> None:
-    """Move every level at once to a new one, which smoothing would take weeks to reach."""
+def _follow_shift(s: FloatArray, level: float, scale: float, error: float, usual: float) -> None:
+    """Move every level at once to a new one, which smoothing would take weeks to reach.
+
+    The arguments are as they were before the newest reading.
+    """
     away = s[_LAST] - s[_BEFORE]
     if s[_RUN] and 0.6 < away * s[_RUN] / s[_RUN_SUM] < 1.6:
         s[_RUN] += 1
         s[_RUN_SUM] += away
     elif abs(s[_LAST] - level) > SHIFT * scale and s[_SEEN] > 14:
         s[_RUN], s[_RUN_SUM], s[_BEFORE] = 1.0, s[_LAST] - level, level
+        s[_ERROR_BEFORE], s[_USUAL_BEFORE] = error, usual
     else:
         s[_RUN] = 0.0
     if s[_RUN] == 3:
         shift = s[_RUN_SUM] / 3
         s[_RUN], s[_RECENT] = 0.0, s[_BEFORE] + shift
+        # The shift explains the run's errors, so they say little about the noise to come.
+        s[_ERROR], s[_USUAL] = min(s[_ERROR], 2 * s[_ERROR_BEFORE]), s[_USUAL_BEFORE]
         s[_SLOW] += shift
         s[_LONG] += shift
         for k in range(3):

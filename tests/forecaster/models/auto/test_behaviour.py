@@ -8,13 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nilometer.engine.replay import advance
+from nilometer.engine.replay import advance, replay
 from nilometer.engine.spec import Spec
 from nilometer.engine.state import State
 from nilometer.errors import TooFewReadingsError
 from nilometer.models.auto import auto, elm, lssvm, model
 from nilometer.progress import silent
 from nilometer.screening import Rules
+from nilometer.window import Window
 from tests.support.systems import demand, noise
 from tests.support.waters import MONDAY, days, gardens, issued, months, rain, river, runoff
 
@@ -246,3 +247,12 @@ def test_any_series_gets_sound_numbers_near_its_range(
     low, high = np.nanmin(values), np.nanmax(values)
     assert (np.abs(outlook.numbers[:, 0] - (low + high) / 2) <= 1.6 * (high - low) + 1e-9).all()
     assert low < 0 or outlook.numbers.min() >= 0
+
+
+def test_intervals_narrow_again_soon_after_a_level_shift():
+    values = 500 + 7 * noise(414)
+    values[400:] *= 0.6
+    widths = [
+        np.ptp(outlook.numbers[0, 1:3]) for outlook in replay(Spec.of("day"), Window("day", 0, values), 15)
+    ]
+    assert np.mean(widths[-7:]) < 1.6 * widths[0]

@@ -13,14 +13,16 @@ import numpy as np
 from nilometer.arrays import FloatArray
 from nilometer.compiled import kernel
 from nilometer.models.contract import Prediction
+from nilometer.periods import Period
 from nilometer.uncertainty.misses import USUAL_MISS, fill_paths, standardise
 from nilometer.uncertainty.record import Record, whole_spread
 from nilometer.window import Window, span
 
 DRAWS = 199
 """The k-th smallest of the paths has k / 200 of the outcomes below it."""
-SHAPE_WEIGHT = 50.0
-"""With this many errors, their own shape and the assumed one count alike."""
+SHAPE_WEIGHT: dict[Period, float] = {"day": 50.0, "month": 300.0}
+"""With this many errors, their own shape and the assumed one count alike. A monthly record mixes wet seasons
+with dry ones, so it says less of any one month than the assumed shape does, which leans to suit it."""
 
 _LEVELS = np.arange(1, DRAWS + 1) / (DRAWS + 1)
 _BOUNDS = np.array([19, 179, 4, 194])
@@ -42,8 +44,11 @@ def bootstrap(record: Record, window: Window, prediction: Prediction, floor: flo
     actual = span(window.values, window.start, record.start, record.start + origins + horizon)
     misses, outcomes, sizes = np.empty((horizon, origins)), np.empty((horizon, DRAWS)), np.empty(horizon)
     unrest = standardise(actual, record.forecast, record.spread, misses)
-    _quantiles(np.sort(misses), _SHAPE, outcomes, sizes)
-    outcomes *= unrest * whole_spread(prediction.forecast, prediction.spread, prediction.members)[:, None]
+    spread = unrest * whole_spread(prediction.forecast, prediction.spread, prediction.members)
+    # The nearer the floor, counted in spreads, the more the outcomes lean away from it.
+    room = prediction.forecast - floor if window.period == "month" else np.full(horizon, math.inf)
+    _quantiles(np.sort(misses), _SHAPE, SHAPE_WEIGHT[window.period], spread, room, outcomes, sizes)
+    outcomes *= spread[:, None]
     outcomes += prediction.forecast[:, None]
     np.maximum(outcomes, floor, out=outcomes)
 
@@ -55,8 +60,19 @@ def bootstrap(record: Record, window: Window, prediction: Prediction, floor: flo
 
 
 @kernel
-def _quantiles(ordered: FloatArray, shape: FloatArray, out: FloatArray, sizes: FloatArray) -> None:
-    """Write each lead's error at the levels of the draws, and its mean size. Rows of `ordered` end in NaN."""
+def _quantiles(
+    ordered: FloatArray,
+    shape: FloatArray,
+    weight: float,
+    spread: FloatArray,
+    room: FloatArray,
+    out: FloatArray,
+    sizes: FloatArray,
+) -> None:
+    """Write each lead's error at the levels of the draws, and its mean size. Rows of `ordered` end in NaN.
+
+    `room` is how far each forecast lies above the floor. The less of it, the nearer `shape` is to log-logistic.
+    """
     draws, size = len(shape), USUAL_MISS
     for lead in range(len(ordered)):
         count, total = 0, 0.0
@@ -65,14 +81,19 @@ def _quantiles(ordered: FloatArray, shape: FloatArray, out: FloatArray, sizes: F
         size = sizes[lead] = (total + size) / (count + 1)
         # Errors of overlapping forecasts are related, so later leads have less evidence.
         evidence = count / math.sqrt(1 + lead)
-        share, doubt = evidence**2 / (evidence**2 + SHAPE_WEIGHT**2), 1 + 2 / (evidence + 3)
+        share, doubt = evidence**2 / (evidence**2 + weight**2), 1 + 2 / (evidence + 3)
+        lean = size / (room[lead] / spread[lead] + 2 * size)
         for k in range(draws):
             seen = 0.0
             if count:
                 place = min(max((k + 1) * (count + 1) / (draws + 1) - 1, 0.0), count - 1.0)
                 below, above = ordered[lead, int(place)], ordered[lead, min(int(place) + 1, count - 1)]
                 seen = below + (place - int(place)) * (above - below)
-            error = share * seen + (1 - share) * doubt * size * shape[k]
+            assumed = doubt * shape[k]
+            if lean > 0:
+                # Bending lengthens the errors, and the last factor takes that back.
+                assumed = math.expm1(lean * assumed) / lean * (1 - lean / 2)
+            error = share * seen + (1 - share) * size * assumed
             # However biased the model has been, its forecast stays within the 80% interval.
             out[lead, k] = (
                 min(error, 0.0) if k <= _BOUNDS[0] else max(error, 0.0) if k >= _BOUNDS[1] else error

@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import logistic
 
 from nilometer import scores
 from nilometer.engine.replay import advance
 from nilometer.engine.spec import Spec
 from nilometer.engine.state import State
 from nilometer.models.contract import Hindcast, Prediction
-from nilometer.uncertainty.bootstrap import bootstrap
+from nilometer.uncertainty.bootstrap import _SHAPE, _quantiles, bootstrap
 from nilometer.uncertainty.misses import fill_paths, standardise
 from nilometer.uncertainty.record import Record
 from nilometer.window import Window
@@ -18,13 +19,13 @@ from tests.support.systems import demand, noise
 from tests.support.waters import days, gardens, issued, months, runoff
 
 
-def around_zero(values, horizon=1, floor=-math.inf, members=None):
+def around_zero(values, horizon=1, floor=-math.inf, members=None, period="day"):
     """The distribution for a model that has always forecast zero, with a spread of one."""
     record = Record.seeded(
         len(values), Hindcast(np.zeros((len(values), horizon)), np.ones((len(values), horizon)))
     )
     prediction = Prediction(np.zeros(horizon), np.ones(horizon), members)
-    return bootstrap(record, Window("day", 0, np.asarray(values, float)), prediction, floor)
+    return bootstrap(record, Window(period, 0, np.asarray(values, float)), prediction, floor)
 
 
 @pytest.mark.parametrize("errors", [4, 15, 60, 365])
@@ -70,14 +71,53 @@ def test_paths_keep_the_correlation_of_the_errors(length):
 @given(
     st.lists(st.one_of(st.floats(-1e6, 1e6), st.just(math.nan), st.just(0.0)), max_size=40),
     st.integers(1, 14),
+    st.sampled_from(["day", "month"]),
 )
-def test_bounds_are_ordered_finite_and_agree_with_the_paths(values, horizon):
-    distribution = around_zero(values, horizon, floor=-3.0)
+def test_bounds_are_ordered_finite_and_agree_with_the_paths(values, horizon, period):
+    distribution = around_zero(values, horizon, floor=-3.0, period=period)
     assert np.isfinite(distribution.paths).all() and distribution.paths.min() >= -3
     np.testing.assert_array_equal(
         distribution.bounds, np.sort(distribution.paths, axis=0)[[19, 179, 4, 194]].T
     )
     assert (distribution.bounds[:, ::2] <= 0).all() and (distribution.bounds[:, 1::2] >= 0).all()
+
+
+@pytest.mark.parametrize("count", [0, 1, 7, 240])
+@pytest.mark.parametrize("bias", [0.0, 5.0, -5.0])
+def test_quantiles_match_their_definition(count, bias):
+    misses = np.full((3, count + 2), np.nan)
+    misses[:, :count] = np.random.default_rng(0).normal(bias, size=(3, count))
+    spread, room = np.array([1.0, 2.0, 3.0]), np.array([np.inf, 5.0, 0.0])
+    out, sizes = np.empty((3, 199)), np.empty(3)
+    _quantiles(np.sort(misses), _SHAPE, 50.0, spread, room, out, sizes)
+
+    levels, size = np.arange(1, 200) / 200, 1.25
+    for lead, errors in enumerate(misses[:, :count]):
+        size, evidence = np.append(np.abs(errors), size).mean(), count / np.sqrt(lead + 1)
+        assumed = logistic.ppf(levels, scale=1 / np.log(4)) * (evidence + 5) / (evidence + 3)
+        if lean := size * spread[lead] / (room[lead] + 2 * size * spread[lead]):
+            assumed = (np.exp(lean * assumed) - 1) * (1 / lean - 0.5)
+        seen = np.quantile(errors, levels, method="weibull") if count else np.zeros(199)
+        expected = np.average([seen, size * assumed], axis=0, weights=[evidence**2, 50**2])
+        expected[:20], expected[179:] = expected[:20].clip(max=0), expected[179:].clip(min=0)
+        np.testing.assert_allclose(out[lead], expected, atol=1e-12)
+        assert sizes[lead] == pytest.approx(size)
+
+
+def test_monthly_intervals_lean_away_from_a_near_floor():
+    near, far = (around_zero(noise(30), floor=floor, period="month").bounds[0] for floor in (-3.0, -300.0))
+    assert near[3] > -1.5 * near[2] > 0
+    assert far[3] == pytest.approx(-far[2], rel=0.05)
+
+
+@pytest.mark.parametrize("errors", [15, 240])
+@pytest.mark.parametrize("sigma", [0.05, 0.4, 0.8])
+def test_monthly_intervals_hold_however_skewed_the_readings(errors, sigma):
+    draws = np.expm1(sigma * np.random.default_rng(0).normal(size=(200, errors + 100))) / sigma
+    issues = [around_zero(row[:errors], floor=-1 / sigma, period="month") for row in draws]
+    bounds = np.array([issue.bounds[0] for issue in issues]).T[..., None]
+    inside = (bounds[::2] <= draws[:, errors:]) & (draws[:, errors:] <= bounds[1::2])
+    assert 0.77 < inside[0].mean() < 0.89 and 0.925 < inside[1].mean() < 0.985
 
 
 def test_standardise_matches_its_definition():

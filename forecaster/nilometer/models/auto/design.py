@@ -31,6 +31,7 @@ class Design:
     inputs: IntArray
     input_weights: FloatArray
     unrest: IntArray
+    expected_unrest: FloatArray
     constant: int
     """The term that is always one."""
 
@@ -74,4 +75,9 @@ def design_of(view: View, period: Period, kinds: tuple[str, ...], tier: int) -> 
     weights = np.array(list(inputs.values()))
     constant = [term[:2] for term in terms].index((places["one"][0], places["one"][0]))
     unrest = np.array(find(view.unrest))
-    return Design(left, right, freedom, expected, groups, np.array(list(inputs)), weights, unrest, constant)
+    slopes = np.array(
+        [view.expected_unrest.get(name, 0.0) for name in view.unrest.split() for _ in find(name)]
+    )
+    return Design(
+        left, right, freedom, expected, groups, np.array(list(inputs)), weights, unrest, slopes, constant
+    )

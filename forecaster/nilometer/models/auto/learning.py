@@ -97,4 +97,7 @@ class Problem:
     def _finish(self, basis: Basis, coefficients: FloatArray, fitted: FloatArray) -> Fit:
         coefficients[: len(basis.design.expected), 0] += basis.design.expected
         unrest = self.examples.signals[:, basis.design.unrest]
-        return Fit(basis, coefficients, fit_spread(unrest, fitted + self.expected, self.targets - fitted))
+        spread = fit_spread(
+            unrest, fitted + self.expected, self.targets - fitted, basis.design.expected_unrest
+        )
+        return Fit(basis, coefficients, spread)

@@ -212,4 +212,6 @@ SEASON = View(
     carry=0.55,
     warm_up=12,
     least_readings=24,
+    # The filter's sizes rest on few readings of each month, and so overstate their differences.
+    expected_unrest={"wide": -0.25, "unrest": -0.4, "jolt": 0.1},
 )

@@ -18,9 +18,11 @@ def _inputs(unrest: FloatArray, corrections: FloatArray) -> FloatArray:
     return inputs
 
 
-def fit_spread(unrest: FloatArray, corrections: FloatArray, errors: FloatArray) -> FloatArray:
-    """Slopes for (rows, signals) of unrest, by Fisher scoring of a gamma regression with a ridge penalty."""
-    inputs = _inputs(unrest, corrections)
+def fit_spread(
+    unrest: FloatArray, corrections: FloatArray, errors: FloatArray, expected: FloatArray
+) -> FloatArray:
+    """Slopes for (rows, signals) of unrest, by Fisher scoring of a gamma regression drawn toward `expected`."""
+    inputs, errors = _inputs(unrest, corrections), errors * np.exp(unrest @ -expected)
     penalty = np.append(np.full(inputs.shape[1] - 1, FREEDOM**-2), 0)
     inverse = np.linalg.inv(inputs.T @ inputs + np.diag(penalty))
     sizes = np.abs(errors) + 0.05 * np.abs(errors).mean() + 1e-3
@@ -29,6 +31,7 @@ def fit_spread(unrest: FloatArray, corrections: FloatArray, errors: FloatArray) 
         surprise = np.minimum(sizes * np.exp(inputs @ -slopes), LARGEST_SURPRISE) - 1
         # Full steps overshoot on floods.
         slopes += 0.7 * inverse @ (surprise @ inputs - penalty * slopes)
+    slopes[: len(expected)] += expected
     return np.asarray(slopes, float)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -66,6 +66,8 @@ class View:
     warm_up: int
     """The first readings only start the filter."""
     least_readings: int
+    expected_unrest: Mapping[str, float] = field(default_factory=dict)
+    """The slopes that signals of `unrest` are drawn toward, where those are not zero."""
 
 
 def first_cycle(values: FloatArray, phase: int, length: int, cycles: int) -> tuple[float, FloatArray, float]:

@@ -230,8 +230,14 @@ def test_the_exact_fit_is_the_lssvm_of_a_linear_plus_an_rbf_kernel(examples_and_
 
 def test_the_spread_model_finds_what_makes_errors_large():
     unrest = np.random.default_rng(0).normal(size=(20_000, 2))
-    slopes = fit_spread(unrest, np.zeros(20_000), noise(20_000, 1) * np.exp(0.4 * unrest[:, 0]))
+    slopes = fit_spread(unrest, np.zeros(20_000), noise(20_000, 1) * np.exp(0.4 * unrest[:, 0]), np.zeros(2))
     assert slopes[:2] == pytest.approx([0.4, 0], abs=0.05)
+
+
+def test_with_few_errors_the_spread_model_keeps_its_expected_slopes():
+    unrest = np.random.default_rng(0).normal(size=(10, 2))
+    slopes = fit_spread(unrest, np.zeros(10), noise(10, 1), np.array([-0.3, 0.2]))
+    assert slopes[:2] == pytest.approx([-0.3, 0.2], abs=0.05)
 
 
 @pytest.mark.parametrize("power", [0.0, 0.25, 1.0])

@@ -1,0 +1,100 @@
+"""A state written by each released format opens whole. The files in `released/` are never made again.
+
+Each came from `live`, below, run by the release that introduced its format.
+"""
+
+import gzip
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from nilometer.engine.step import step
+from nilometerd.config import load
+from nilometerd.specs import with_holidays
+from nilometerd.state import database as state
+from nilometerd.state import events, memories, requests, versions
+from nilometerd.work.definition import Definition
+from tests.support.daemon import FLOW, Site, daily, lines
+
+RELEASED = Path(__file__).with_name("released")
+SERIES = [
+    FLOW | {"capacity": 560, "retune_every": 3, "covariates": {"temp": {"measurement": "weather"}}},
+    FLOW | {"name": "monthly", "period": "month", "unit": "m3"},
+    FLOW | {"name": "study", "model": "lcm-elm", "window": 200},
+]
+READINGS = daily("2024-05-20", 1100)
+
+every_release = pytest.mark.parametrize("path", sorted(RELEASED.glob("*.db.gz")), ids=lambda path: path.name)
+
+
+@pytest.fixture
+def water(influx_server):
+    created = influx_server.create_database("water")
+    created.write(lines(daily("2024-05-30", 1110, seed=1, level=20), "weather", "temp"))
+    yield created
+    created.drop()
+
+
+def site_in(folder, water):
+    return Site(folder, water.settings | {"output_database": "water"}, SERIES, country="IT")
+
+
+def restored(path, folder, water):
+    site = site_in(folder, water)
+    site.state_dir.mkdir()
+    (site.state_dir / state.FILE_NAME).write_bytes(gzip.decompress(path.read_bytes()))
+    return site
+
+
+def live(site, water):
+    water.write(lines(READINGS))
+    for day in pd.date_range("2024-05-03 04:00", "2024-05-09 04:00"):
+        site.cycle(day)
+
+
+def test_the_present_format_has_its_file():
+    assert (RELEASED / f"format-{state.FORMAT}.db.gz").exists()
+
+
+@every_release
+def test_stored_coefficients_mean_what_they_did_or_are_refitted(path, tmp_path, water):
+    """If a change to a model fails this, raise COEFFICIENTS_FORMAT."""
+    site = restored(path, tmp_path, water)
+    config = load(site.path)
+    for entry in config.series:
+        definition = Definition(config, entry)
+        with site.stored(entry.name) as (db, row):
+            ledger, engine = memories.load_ledger(db, row), memories.load_engine(db, row)
+        if ledger.rules_key == definition.rules_key:
+            history = with_holidays(ledger.history, config, entry, ledger.origin)
+            _, outlook = step(definition.spec, engine, history, ledger.origin)
+            stored = site.issues(entry.name)[-1].leads["forecast"]
+            assert outlook.numbers[:, 0].tolist() == pytest.approx(stored, rel=1e-5)
+
+
+@every_release
+def test_it_goes_on_where_that_release_left_off(path, tmp_path, water, caplog):
+    site = restored(path, tmp_path, water)
+    water.write(lines(READINGS["2024-04-01":]))  # The rest has expired, and is in the state alone.
+    assert site.cycle("2024-05-10 04:00") == []
+    with site.stored() as (db, row):
+        assert memories.load_ledger(db, row).history.values.tolist() == READINGS[:"2024-05-09"].tolist()
+        assert [version.trigger for version in versions.of(db, row)][::-1] == [
+            "first",
+            "schedule",
+            "schedule",
+        ]
+        assert len(events.between(db, row, 0, 2**40)) == 3
+        assert row.summary.scored == 7
+        rollback = requests.submit(db, requests.Order("rollback", version=1), [row.id], 0)
+    assert site.cycle("2024-05-10 05:00") == []
+    with site.stored() as (db, _):
+        assert requests.get(db, rollback).state == "done"
+    assert sum(issue.of_record for issue in site.issues()) == 8
+    assert [site.series(name).summary.model for name in ("demand", "monthly", "study")] == [
+        "auto",
+        "auto",
+        "lcm-elm",
+    ]
+    assert "damaged" not in caplog.text

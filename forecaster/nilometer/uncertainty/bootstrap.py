@@ -43,8 +43,8 @@ def bootstrap(record: Record, window: Window, prediction: Prediction, floor: flo
     origins, horizon = record.forecast.shape
     actual = span(window.values, window.start, record.start, record.start + origins + horizon)
     misses, outcomes, sizes = np.empty((horizon, origins)), np.empty((horizon, DRAWS)), np.empty(horizon)
-    unrest = standardise(actual, record.forecast, record.spread, misses)
-    spread = unrest * whole_spread(prediction.forecast, prediction.spread, prediction.members)
+    spread = whole_spread(prediction.forecast, prediction.spread, prediction.members)
+    spread = spread * standardise(actual, record.forecast, record.spread, spread, misses)
     # The nearer the floor, counted in spreads, the more the outcomes lean away from it.
     room = prediction.forecast - floor if window.period == "month" else np.full(horizon, math.inf)
     _quantiles(np.sort(misses), _SHAPE, SHAPE_WEIGHT[window.period], spread, room, outcomes, sizes)

@@ -10,6 +10,9 @@ from nilometer.compiled import kernel
 
 USUAL_MISS = 1.25
 """The mean error, in spreads, that is assumed until errors have been seen. It counts as one of them."""
+FAR_MISS = 12.0
+"""A miss of more spreads shows that its spread was wrong, as when readings first begin to vary. It is then
+measured in the present spread if that is larger, or today's intervals would pay for the same lesson twice."""
 UNREST_RATE = 0.05
 TRUST, TRUST_WEIGHT = 0.2, 8.0
 """How much of a run of large errors is assumed to last, and how firmly, until the record shows otherwise."""
@@ -17,7 +20,11 @@ TRUST, TRUST_WEIGHT = 0.2, 8.0
 
 @kernel
 def standardise(
-    actual: FloatArray, forecast: NDArray[np.float32], spread: NDArray[np.float32], misses: FloatArray
+    actual: FloatArray,
+    forecast: NDArray[np.float32],
+    spread: NDArray[np.float32],
+    present: FloatArray,
+    misses: FloatArray,
 ) -> float:
     """Write the (leads, origins) errors in spreads, each divided by the unrest known when it was forecast.
 
@@ -29,6 +36,12 @@ def standardise(
     for i in range(origins):
         for lead in range(leads):
             miss = (actual[i + lead] - forecast[i, lead]) / spread[i, lead]
+            if abs(miss) > FAR_MISS and present[lead] > spread[i, lead]:
+                miss *= spread[i, lead] / present[lead]
+            elif miss == 0 and present[lead] > 2 * spread[i, lead]:
+                miss = (
+                    math.nan
+                )  # Exact hits on a flat stretch say nothing of readings that have begun to move.
             misses[lead, i] = miss if abs(miss) < math.inf else math.nan
         if not math.isnan(misses[0, i]):
             total, count = total + abs(misses[0, i]), count + 1

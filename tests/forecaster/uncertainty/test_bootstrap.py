@@ -127,9 +127,11 @@ def test_standardise_matches_its_definition():
         generator.normal(size=(80, 3)).astype("f"),
     )
     actual[[4, 30]], spread, misses = np.nan, generator.uniform(1, 2, (80, 3)).astype("f"), np.empty((3, 80))
-    unrest = standardise(actual, forecast, spread, misses)
+    actual[50], actual[60], spread[60] = 90, forecast[60, 0], 1
+    unrest = standardise(actual, forecast, spread, np.full(3, 2.5), misses)
 
     plain = np.array([(actual[i : i + 3] - forecast[i]) / spread[i] for i in range(80)])
+    plain = np.where(plain == 0, np.nan, np.where(np.abs(plain) > 12, plain * spread / 2.5, plain))
     sizes = np.abs(plain[:, 0]) / np.nanmean(np.append(np.abs(plain[:, 0]), 1.25))
     recent, pairs = [0.0], []
     for size in sizes:
@@ -182,3 +184,15 @@ def test_the_errors_of_a_weather_forecast_widen_the_intervals():
         widths.append(outlook.numbers[0, 2] - outlook.numbers[0, 1])
     perfect = issued(days(values, weather), 30)[:, 0]
     assert np.mean(widths[-30:]) > 1.5 * np.mean(perfect[:, 2] - perfect[:, 1])
+
+
+@pytest.mark.parametrize(
+    ("quiet", "varying"),
+    [(np.repeat([2300.0, 2450, 2380, 2500, 2410], 30), 58), (np.zeros(150), 58), (np.zeros(150), 6)],
+    ids=["manual_reads", "not_yet_in_use", "just_in_use"],
+)
+def test_intervals_suit_the_readings_once_a_quiet_past_is_over(quiet, varying):
+    window = Window("day", 0, np.append(quiet, 2400 + 40 * noise(varying)))
+    numbers = advance(Spec.of("day"), State(), window, window.end)[1].numbers
+    widths = numbers[:, 4] - numbers[:, 3]
+    assert widths.min() > 20 and widths.max() < 1000

@@ -26,6 +26,7 @@ DAY_S = 86_400
 FIRST_DAY = 19_000
 HISTORY = 1095
 LATER_DAYS = 9
+SIZES = (100, 1000, 10_000)
 
 
 class Fleet:
@@ -142,7 +143,7 @@ def _pin(process, cores):
 
 def scale(series):
     """Each size runs in a process of its own, so that its memory is its own."""
-    for count in (100, 1000, 10_000):
+    for count in SIZES:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), kernel_cache.prepare) as fresh:
             yield from fresh.submit(_one_size, series, count).result()
 

@@ -33,7 +33,7 @@ class Result(NamedTuple):
 
 def learn(task: Task, progress: Progress = silent) -> Learned:
     training = train(task.spec, task.history, task.job, progress)
-    importance = []
+    importance: list[float] = []
     if training.review:
         with suppress(*MODEL_FAILURES):  # It only adorns the model, and a short series has none.
             slopes = lag_sensitivity(task.spec.view(task.history, task.job.cutoff))

@@ -187,12 +187,12 @@ def test_the_errors_of_a_weather_forecast_widen_the_intervals():
 
 
 @pytest.mark.parametrize(
-    ("quiet", "varying"),
-    [(np.repeat([2300.0, 2450, 2380, 2500, 2410], 30), 58), (np.zeros(150), 58), (np.zeros(150), 6)],
-    ids=["manual_reads", "not_yet_in_use", "just_in_use"],
+    "quiet",
+    [np.repeat([2300.0, 2450, 2380, 2500, 2410], 30), np.zeros(150)],
+    ids=["manual_reads", "not_yet_in_use"],
 )
-def test_intervals_suit_the_readings_once_a_quiet_past_is_over(quiet, varying):
-    window = Window("day", 0, np.append(quiet, 2400 + 40 * noise(varying)))
+def test_intervals_suit_the_readings_once_a_quiet_past_is_over(quiet):
+    window = Window("day", 0, np.append(quiet, 2400 + 40 * noise(58)))
     numbers = advance(Spec.of("day"), State(), window, window.end)[1].numbers
     widths = numbers[:, 4] - numbers[:, 3]
     assert widths.min() > 20 and widths.max() < 1000

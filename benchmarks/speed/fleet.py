@@ -123,7 +123,12 @@ def daily_cycle(series):
 
 
 def two_cores(series):
-    with fleet_of(series, 600) as fleet:
+    for count in (600, 2000):
+        yield _two_cores(series, count)
+
+
+def _two_cores(series, count):
+    with fleet_of(series, count) as fleet:
         times = []
         for workers in (2, 1):
             with fleet.working(workers):
@@ -133,7 +138,7 @@ def two_cores(series):
                 times.append(fleet.retrain())
                 for process in everyone:
                     _pin(process, cores)
-    yield Row("`retrain` of 600 series on 2 cores", times[0], "The same on 1", times[1])
+    return Row(f"`retrain` of {count:,} series on 2 cores", times[0], "The same on 1", times[1])
 
 
 def _pin(process, cores):

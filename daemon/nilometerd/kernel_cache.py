@@ -66,6 +66,9 @@ def _forgive_faults(quiet: bool) -> None:
     """
     from numba.core import caching, dispatcher
 
+    if caching.IndexDataCacheFile.__module__ == __name__:
+        return  # Replacing them twice would stamp files otherwise than other processes do.
+
     class CheckedFile(caching.IndexDataCacheFile):  # type: ignore[misc]
         """Damaged machine code may still unpickle. Pickle ignores a checksum that follows its end."""
 

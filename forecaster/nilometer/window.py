@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from nilometer.arrays import FloatArray, IntArray
+from nilometer.arrays import BoolArray, FloatArray, IntArray
 from nilometer.periods import Period
 
 
@@ -15,6 +15,12 @@ def span(rows: FloatArray, start: int, first: int, stop: int) -> FloatArray:
     if low < high:
         out[low - first : high - first] = rows[low - start : high - start]
     return out
+
+
+def differing(these: FloatArray, those: FloatArray) -> BoolArray:
+    """Where two runs of values are not the same. Two gaps are."""
+    found: BoolArray = (these != those) & ~(np.isnan(these) & np.isnan(those))
+    return found
 
 
 @dataclass(frozen=True, slots=True)

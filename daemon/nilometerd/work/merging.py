@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nilometer.window import Window, span
+from nilometer.window import Window, differing, span
 
 
 class Merged(NamedTuple):
@@ -26,8 +26,7 @@ def merge(stored: Window, fresh: Window, kept: int, retained_from: int | None = 
         counts_from = max(int(expired.argmin()), (start if retained_from is None else retained_from) - start)
         expired[counts_from : fresh.end - start] = False
     np.copyto(values, before, where=expired)
-    missing = np.isnan(values)
-    changed = np.flatnonzero((values != before) & ~(missing & np.isnan(before)))
+    changed = np.flatnonzero(differing(values, before))
 
     covariates = span(fresh.covariates, fresh.start, start, fresh.start + len(fresh.covariates))
     if stored.covariates.shape[1] == covariates.shape[1]:
@@ -36,7 +35,7 @@ def merge(stored: Window, fresh: Window, kept: int, retained_from: int | None = 
         earlier = span(stored.covariates, stored.start, start, start + len(observed))
         np.copyto(observed, earlier, where=np.isnan(observed))
 
-    present = np.flatnonzero(~missing)
+    present = np.flatnonzero(~np.isnan(values))
     length = int(present[-1]) + 1 if len(present) else 0
     first = max(length - kept, int(present[0])) if length else 0
     window = Window(stored.period, start + first, values[first:length], covariates[first:])

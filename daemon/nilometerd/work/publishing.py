@@ -9,7 +9,7 @@ from nilometer.engine.step import Outlook
 from nilometer.engine.track import KEPT
 from nilometer.periods import date_of
 from nilometer.screening import Cause
-from nilometer.window import span
+from nilometer.window import differing, span
 from nilometer.words import amount
 from nilometerd.influx.lines import Value
 from nilometerd.output import points
@@ -59,7 +59,7 @@ def _publish_readings(visit: Visit) -> None:
     first = max(first, raw.start)
     current = np.column_stack([raw.values[first - raw.start :], causes[first - raw.start :]])
     before = span(ledger.published, ledger.published_start, first, origin)
-    revalued = (current[:, 0] != before[:, 0]) & ~(np.isnan(current[:, 0]) & np.isnan(before[:, 0]))
+    revalued = differing(current[:, 0], before[:, 0])
     everything = ledger.published_to != visit.shared.destination
     changed = revalued | (~np.isnan(current[:, 0]) & ((current[:, 1] != before[:, 1]) | everything))
     ledger.published_start, ledger.published, ledger.published_to = first, current, visit.shared.destination

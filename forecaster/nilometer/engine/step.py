@@ -9,7 +9,7 @@ from nilometer.arrays import FloatArray
 from nilometer.engine import schedule
 from nilometer.engine.spec import Spec
 from nilometer.engine.state import Choice, State
-from nilometer.engine.training import MODEL_FAILURES, baseline
+from nilometer.engine.training import MODEL_FAILURES, baseline, require_readings
 from nilometer.errors import TooFewReadingsError
 from nilometer.models.contract import Coefficients, Prediction
 from nilometer.periods import date_of
@@ -45,8 +45,8 @@ def step(spec: Spec, state: State, history: Window, origin: int) -> tuple[State,
     state = schedule.roll(state, origin)
     assert state.serving and state.record, "the first training comes before the first step"
     window = spec.view(history, origin, spec.horizon)
-    readings = np.flatnonzero(~np.isnan(window.values))
-    data_age = _require_fresh(spec, window, int(readings[-1]) if len(readings) else None)
+    newest = int(require_readings(spec, window)[-1])
+    data_age = _require_fresh(spec, window, newest)
     choice, record = state.serving, state.record
     if state.standing and state.track.newest < origin:
         record = record.including(state.track.newest, state.standing, spec.period)
@@ -64,7 +64,7 @@ def step(spec: Spec, state: State, history: Window, origin: int) -> tuple[State,
 
     informed = data_age == 0  # A reading that screening left out has told the model nothing.
     if of_record := state.track.accepts(origin, informed):
-        row = np.append(numbers[0], window.values[readings[-1]])
+        row = np.append(numbers[0], window.values[newest])
         standing = replace(prediction, parts={}) if choice is state.serving else None
         state = replace(
             state, track=state.track.including(origin, row, informed, spec.period), standing=standing
@@ -77,9 +77,7 @@ def step(spec: Spec, state: State, history: Window, origin: int) -> tuple[State,
     return state, outlook
 
 
-def _require_fresh(spec: Spec, window: Window, newest: int | None) -> int:
-    if newest is None:
-        raise TooFewReadingsError(f"there is no sound reading in the last {spec.window} {spec.period}s")
+def _require_fresh(spec: Spec, window: Window, newest: int) -> int:
     age = len(window.values) - 1 - newest
     if age > spec.max_age:
         raise TooFewReadingsError(

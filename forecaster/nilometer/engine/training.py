@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from nilometer.arrays import IntArray
 from nilometer.engine.spec import TRIAL, Spec
 from nilometer.engine.state import Choice, Job, Review, Training
 from nilometer.errors import TooFewReadingsError
@@ -21,11 +22,18 @@ def count_readings(window: Window) -> int:
     return int(np.count_nonzero(~np.isnan(window.values)))
 
 
+def require_readings(spec: Spec, window: Window) -> IntArray:
+    """The positions of a screened window's readings, of which there must be one."""
+    readings = np.flatnonzero(~np.isnan(window.values))
+    if not len(readings):
+        raise TooFewReadingsError(f"there is no sound reading in the last {spec.window} {spec.period}s")
+    return readings
+
+
 def train(spec: Spec, history: Window, job: Job, progress: Progress = silent) -> Training:
     """Do a job on the raw history before its cutoff. A model that fails gives way to a baseline."""
     window = spec.view(history, job.cutoff)
-    if not (readings := count_readings(window)):
-        raise TooFewReadingsError(f"there is no sound reading in the last {spec.window} {spec.period}s")
+    readings = len(require_readings(spec, window))
     if job.retune or job.champion is None:
         review = _retune(spec, window, job, stage(progress, 0, 0.85))
         choice = review.candidate if review.promoted or job.champion is None else job.champion

@@ -24,14 +24,14 @@ from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 
 from nilometer import scores
+from nilometer.engine.advance import replay
 from nilometer.engine.backtest import Backtest
-from nilometer.engine.replay import replay
-from nilometer.engine.spec import WINDOW, Spec
+from nilometer.engine.spec import Spec
 from nilometer.holidays import public_holidays
-from nilometer.models.auto.model import Auto
+from nilometer.models.auto.model import VIEWS, Auto
 from nilometer.models.contract import Model
 from nilometer.models.studies import er_elm, lcm_elm, paper_lssvm
-from nilometer.periods import LONGEST_HORIZON, SEASON
+from nilometer.periods import DAY, MONTH
 from nilometer.progress import silent
 from nilometer.window import Window
 
@@ -46,8 +46,8 @@ class Case(NamedTuple):
 def cases(folder: Path, only: str) -> Iterator[Case]:
     for series in pd.read_csv(folder / "series.csv", keep_default_na=False).itertuples():
         table = pd.read_csv(folder / series.file, parse_dates=["date"], index_col="date")
-        period = "day" if (table.index[1] - table.index[0]).days == 1 else "month"
-        start = int(table.index.to_numpy().astype(f"datetime64[{period[0].upper()}]")[0].astype(int))
+        period = DAY if (table.index[1] - table.index[0]).days == 1 else MONTH
+        start = int(table.index.to_numpy().astype(period.dtype)[0].astype(int))
         years = table.index[0].year, table.index[-1].year
         holidays = np.unique(public_holidays(series.country, None, *years) if series.country else [])
         window = Window(period, start, table["value"].to_numpy(float), holidays=holidays.astype(np.int64))
@@ -73,13 +73,13 @@ def backtest(window: Window, steps: int, horizon: int = 1) -> Backtest:
 
 
 def one_step(window: Window, steps: int) -> dict[str, float]:
-    lead = backtest(window, steps).scores()[0]
+    lead = backtest(window, steps).scorecards()[0]
     share = 1 - lead.skill
     return {
         "mae": share,
         "wis": share * lead.interval_score / lead.mae,
-        "in_80": lead.coverage_80,
-        "in_95": lead.coverage_95,
+        "in_80": lead.coverage(80),
+        "in_95": lead.coverage(95),
     }
 
 
@@ -112,9 +112,11 @@ def ets_error(window: Window, steps: int) -> float:
     """
     from statsforecast.models import AutoETS
 
-    values = window.values[-steps - {"day": 1095, "month": 600}[window.period] :]
+    values = window.values[-steps - {DAY: 1095, MONTH: 600}[window.period] :]
     filled = pd.Series(values).ffill().bfill().to_numpy()
-    models = [AutoETS(season_length=length).fit(filled[:-steps]) for length in (SEASON[window.period], 1)]
+    models = [
+        AutoETS(season_length=length).fit(filled[:-steps]) for length in (window.period.spans.season, 1)
+    ]
     fits = [model.forward(filled, h=1, fitted=True)["fitted"][-steps:] for model in models]
     return min(1 - scores.skill(values[-steps:], fit, filled[-steps - 1 : -1]) for fit in fits)
 
@@ -142,13 +144,15 @@ def leads(chosen: list[Case]) -> pd.DataFrame:
     runs = [
         {
             "row": case.row,
-            "lead": lead.lead,
+            "lead": number,
             "mae": 1 - lead.skill,
-            "in_80": lead.coverage_80,
-            "in_95": lead.coverage_95,
+            "in_80": lead.coverage(80),
+            "in_95": lead.coverage(95),
         }
         for case in chosen
-        for lead in backtest(case.window, case.steps, LONGEST_HORIZON[case.window.period]).scores()
+        for number, lead in enumerate(
+            backtest(case.window, case.steps, case.window.period.spans.longest_horizon).scorecards(), 1
+        )
     ]
     return pd.DataFrame(runs).groupby(["row", "lead"]).agg({"mae": gmean, "in_80": "mean", "in_95": "mean"})
 
@@ -164,11 +168,7 @@ def battle(chosen: list[Case]) -> pd.DataFrame:
 
 def changed(change) -> Auto:
     """`auto` with `change(view)`, a mapping of fields, applied to every view."""
-    day, month = (
-        tuple(replace(view, **change(view)) for view in views)
-        for views in (Auto().day_views, Auto().month_views)
-    )
-    return Auto(None, day, month)
+    return Auto(None, {period: tuple(replace(v, **change(v)) for v in VIEWS[period]) for period in VIEWS})
 
 
 def each_term(view, **fields) -> dict:
@@ -176,15 +176,15 @@ def each_term(view, **fields) -> dict:
 
 
 def hindcast(model: Model, case: Case, length: int | None = None, **settings: object) -> np.ndarray:
-    spec = Spec.of(case.window.period, window=(length or WINDOW[case.window.period]) + case.steps)
-    window = spec.view(case.window, case.window.end, 1)
+    spec = Spec.of(case.window.period, window=(length or case.window.period.spans.window) + case.steps)
+    window = spec.screened(case.window, case.window.end, 1).sound
     tuned = model.tune(window.before(window.end - case.steps, spec.window), silent)
     return model.hindcast(window, tuned | settings, case.steps, 1).forecast[:, 0]
 
 
 def with_member(ours: np.ndarray, member: Model, case: Case) -> np.ndarray:
     """At each period the member gets the share, up to a half, that would have done best in the span so far."""
-    theirs = hindcast(member, case, {"day": 1095, "month": 600}[case.window.period])
+    theirs = hindcast(member, case, {DAY: 1095, MONTH: 600}[case.window.period])
     blends = ours + np.linspace(0, 0.5, 11)[:, None] * np.nan_to_num(theirs - ours)
     errors = np.nan_to_num(np.abs(blends - case.window.values[-case.steps :]))
     shares = (errors.cumsum(axis=1) - errors).argmin(axis=0)
@@ -201,7 +201,7 @@ def ablation(chosen: list[Case]) -> pd.DataFrame:
             lambda view: {"terms": tuple(t for t in view.terms if t.group != "calendar")}
         ),
         "plain scale": changed(lambda view: {"powers": (1.0,)}),
-        "habit view only": Auto(day_views=Auto().day_views[:1]),
+        "habit view only": Auto(views=VIEWS | {DAY: VIEWS[DAY][:1]}),
         "exact LSSVM alone": Auto(1.0),
         "ELM alone": Auto(0.0),
     }
@@ -224,7 +224,7 @@ def ablation(chosen: list[Case]) -> pd.DataFrame:
         variants["no holidays"] = hindcast(
             Auto(), case._replace(window=replace(case.window, holidays=np.empty(0, np.int64)))
         )
-        variants["2 years or 20"] = hindcast(Auto(), case, {"day": 730, "month": 240}[case.window.period])
+        variants["2 years or 20"] = hindcast(Auto(), case, {DAY: 730, MONTH: 240}[case.window.period])
         if case.row.endswith("readings"):
             variants |= {name: with_member(ours, member, case) for name, member in members.items()}
         runs += [

@@ -14,6 +14,7 @@ from scipy.signal import lfilter
 
 from nilometer.analysis.findings import MEMBERS
 from nilometer.analysis.importance import importance
+from nilometer.periods import DAY
 from nilometer.window import Window
 
 WEIGHTS = np.array([0.5, -0.3, 0.2, 0.0])
@@ -36,7 +37,7 @@ def main():
     held = {name: [] for name in truths}
     for seed in range(options.runs):
         values = lfilter(*FILTER, np.random.default_rng(seed).normal(size=options.days + 100))[100:]
-        found = importance(Window("day", 0, values), len(WEIGHTS), MEMBERS)
+        found = importance(Window(DAY, 0, values), len(WEIGHTS), MEMBERS)
         for name, truth in truths.items():
             lower, upper = (getattr(found, f"{name}_{side}") for side in ("lower", "upper"))
             held[name].append((lower <= truth) & (truth <= upper))

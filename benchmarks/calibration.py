@@ -17,17 +17,18 @@ import pandas as pd
 
 from nilometer import risk, scores
 from nilometer.arrays import FloatArray
-from nilometer.engine.replay import replay
+from nilometer.engine.advance import replay
 from nilometer.engine.spec import Spec
 from nilometer.engine.step import Outlook
 from nilometer.frames import to_window
 from nilometer.holidays import public_holidays
-from nilometer.periods import YEAR, Period
+from nilometer.models.auto.calendar import YEAR
+from nilometer.periods import DAY, MONTH, Period
 from nilometer.window import Window, span
 
 LIMIT_LEVELS = (0.05, 0.25, 0.75, 0.95)
 """Minimums and capacities are tried at these quantiles of the readings before each forecast."""
-LIMIT_SPAN = {"day": 365, "month": 120}
+LIMIT_SPAN = {DAY: 365, MONTH: 120}
 CHANCE_BANDS = (0, 0.05, 0.2, 0.5, 0.8, 0.95, 1)
 FAULTS = {"+10%": 1.1, "+20%": 1.2, "+50%": 1.5, "doubled": 2.0, "halved": 0.5, "zero": 0.0}
 
@@ -59,7 +60,7 @@ def reliability(runs: list[Run]) -> pd.DataFrame:
     """For each band of stated chance: its mean, and how often the limit was then crossed."""
     cases = []
     for outlook, readings in whole_horizons(runs):
-        past = outlook.window.values[-LIMIT_SPAN[outlook.window.period] :]
+        past = outlook.screened.sound.values[-LIMIT_SPAN[outlook.screened.sound.period] :]
         for level, limit in zip(LIMIT_LEVELS, np.nanquantile(past, LIMIT_LEVELS), strict=True):
             chance = (risk.chance_above if level > 0.5 else risk.chance_below)(outlook.paths, limit)
             crossed = readings > limit if level > 0.5 else readings < limit

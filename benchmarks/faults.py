@@ -16,8 +16,9 @@ from pathlib import Path
 import numpy as np
 
 from nilometer.arrays import BoolArray, FloatArray
-from nilometer.engine.replay import replay
+from nilometer.engine.advance import replay
 from nilometer.engine.spec import Spec
+from nilometer.periods import DAY, MONTH
 from nilometer.screening import Cause, Rules, screen
 from nilometer.window import Window
 from nilometerd.files import Layout, read_table
@@ -28,8 +29,8 @@ LAST_DAYS = 365
 
 def load(path: Path) -> Window:
     table = read_table(path, Layout())
-    period = "month" if path.parent.name.endswith("monthly") else "day"
-    index = table.times_s.astype("M8[s]").astype("M8[M]" if period == "month" else "M8[D]").view(np.int64)
+    period = MONTH if path.parent.name.endswith("monthly") else DAY
+    index = table.times_s.astype("M8[s]").astype(period.dtype).view(np.int64)
     values = np.full(index[-1] - index[0] + 1, np.nan)
     values[index - index[0]] = table.values
     return Window(period, int(index[0]), values)
@@ -66,7 +67,7 @@ def report_flags(groups: list[Path]) -> None:
     for group in groups:
         readings, at_once, later, costs_s = 0, [], [], []
         for window in map(load, sorted(group.glob("*.csv"))):
-            spec, wait = Spec.of(window.period), 12 if window.period == "month" else 30
+            spec, wait = Spec.of(window.period), 12 if window.period == MONTH else 30
             for origin in range(window.start + 1, window.end + 1):
                 causes = spec.screened(window, origin)[1]
                 at_once += causes[-1:][causes[-1:] > 0].tolist()
@@ -88,7 +89,7 @@ def report_clean(groups: list[Path]) -> None:
     for group in groups:
         ratios = []
         for window in map(load, sorted(group.glob("*.csv"))):
-            last = LAST_DAYS if window.period == "day" else min(120, len(window.values) // 4)
+            last = LAST_DAYS if window.period == DAY else min(120, len(window.values) // 4)
             runs = (forecasts(window, last, screening=screening) for screening in (True, False))
             ours, bare = (np.nanmean(np.abs(run - window.values[-last:])) for run in runs)
             ratios.append(ours / bare)

@@ -16,8 +16,8 @@ from pathlib import Path
 
 import numpy as np
 
-from nilometerd.influx import Influx
-from nilometerd.sources import open_source
+from nilometerd.connectors.influx import Influx
+from nilometerd.ingest import SeriesReader
 from tests.support.influx import InfluxServer
 from tests.support.readings import DAY, HOUR, MINUTE, at, config_for, day, lines, source_for, usage
 
@@ -61,7 +61,7 @@ def poll(database, series, label, reading="total"):
 
 
 def read_all(config):
-    source = open_source(config, config.series[0], Influx(config.influxdb))
+    source = SeriesReader(config, config.series[0], Influx(config.influxdb))
     deque(source.read(NOW_S - 9000 * DAY, None), 0)  # Connect, which imports the client.
     cpu_s, _ = timed(lambda: source.read(NOW_S, None), 1)
     return cpu_s, int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1000

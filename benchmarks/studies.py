@@ -21,9 +21,9 @@ from nilometer.analysis.trial import Split
 from nilometer.dynamics.surrogates import surrogate_test
 from nilometer.errors import NilometerError
 from nilometer.models.studies import er_elm, lcm_elm, paper_lssvm
+from nilometer.periods import DAY, MONTH
 from nilometer.window import Window
 from nilometerd.cli.target import open_target
-from nilometerd.specs import spec_for
 
 VARIANTS = {
     "": {},
@@ -72,7 +72,7 @@ def slides_protocol(window: Window) -> list[dict]:
             if lags > 3
             else None,
             "same strongest lag": bool(ranking.sensitivity.argmax() == ranking.cmi.argmax()),
-            "nonlinear": bool(surrogate_test(window.values, "day").p_value <= 0.05),
+            "nonlinear": bool(surrogate_test(window.values, DAY).p_value <= 0.05),
         }
     ]
 
@@ -105,11 +105,13 @@ def main() -> None:
     for path in sorted(path for folder in arguments.folders for path in folder.rglob("*.csv")):
         try:
             target = open_target(str(path), None, {})
-            window = replace(spec_for(target.series), window=LONGEST).view(target.window, target.window.end)
+            window = (
+                replace(target.definition.spec, window=LONGEST)
+                .screened(target.window, target.window.end)
+                .sound
+            )
             runs = (
-                paper_protocol(window, arguments.spans)
-                if window.period == "month"
-                else slides_protocol(window)
+                paper_protocol(window, arguments.spans) if window.period == MONTH else slides_protocol(window)
             )
         except NilometerError as reason:
             print(f"Skipped {path}: {reason}")

@@ -16,9 +16,10 @@ from benchmarks.speed.measuring import Row, in_turns, slices, timed
 
 from nilometerd import kernel_cache
 from nilometerd.config import load
+from nilometerd.cycle.worker import Worker
+from nilometerd.records import Action
 from nilometerd.state import database, requests
-from nilometerd.work.cycle import Worker
-from nilometerd.work.pulse import Pulse
+from nilometerd.watchdog import Watchdog
 from tests.support.daemon import FLOW, Site
 from tests.support.influx import InfluxServer
 
@@ -52,7 +53,7 @@ class Fleet:
         self.now_s = (FIRST_DAY + self.day) * DAY_S + 600
         with (
             closing(database.connect(self.site.state_dir, create=True)) as db,
-            Worker(load(self.site.path), db, lambda: self.now_s, Pulse()) as self.worker,
+            Worker(load(self.site.path), db, lambda: self.now_s, Watchdog()) as self.worker,
         ):
             yield self.cycle()
 
@@ -70,9 +71,7 @@ class Fleet:
         return seconds
 
     def retrain(self):
-        requests.submit(
-            self.worker.db, requests.Order("retrain"), list(self.worker.fleet.series), int(self.now_s)
-        )
+        requests.submit(self.worker.db, Action("retrain"), list(self.worker.fleet.series), int(self.now_s))
         return self.cycle()
 
     def idle_poll(self):

@@ -6,15 +6,16 @@ import numpy as np
 from benchmarks.speed.measuring import Row, slices, timed
 
 from nilometer.engine import schedule
-from nilometer.engine.replay import advance, replay
+from nilometer.engine.advance import advance_one, replay
 from nilometer.engine.spec import Spec
-from nilometer.engine.state import Job, State
+from nilometer.engine.state import EngineState, Job
 from nilometer.engine.step import step
 from nilometer.engine.training import train
+from nilometer.periods import DAY
 from nilometer.window import Window
 
 START = 15_000
-SPEC = Spec.of("day")
+SPEC = Spec.of(DAY)
 
 
 def auto_ets():
@@ -23,15 +24,19 @@ def auto_ets():
     return AutoETS(season_length=7)
 
 
+def screen_and_train(spec, history, job):
+    return train(spec, spec.screened(history, job.cutoff).sound, job)
+
+
 def retune(series):
     """A whole scheduled retune: tuning, the trial against the champion, and the fit."""
     for days in (1095, 365):
         times = []
         for values in slices(series, len(series) + 1, days):
-            window = Window("day", START, values)
-            champion = train(SPEC, window, Job("first", window.end - 30)).choice
+            window = Window(DAY, START, values)
+            champion = screen_and_train(SPEC, window, Job("first", window.end - 30)).choice
             job = Job("schedule", window.end, champion)
-            times.append([timed(train, SPEC, window, job), timed(auto_ets().fit, values)])
+            times.append([timed(screen_and_train, SPEC, window, job), timed(auto_ets().fit, values)])
         ours, theirs = np.mean(times[1:], axis=0)
         yield Row(f"Retune `auto`, {days:,} days", ours, "AutoETS fit", theirs)
 
@@ -42,7 +47,7 @@ def backtest(series):
 
     torch.set_num_threads(1)
     chronos = Chronos2Pipeline.from_pretrained("amazon/chronos-2", device_map="cpu")
-    spec, levels = Spec.of("day", horizon=1), [0.025, 0.1, 0.5, 0.9, 0.975]
+    spec, levels = Spec.of(DAY, horizon=1), [0.025, 0.1, 0.5, 0.9, 0.975]
 
     def theirs(values, last):
         contexts = [
@@ -51,7 +56,7 @@ def backtest(series):
         chronos.predict_quantiles(contexts, prediction_length=1, quantile_levels=levels, batch_size=32)
 
     def ours(values, last):
-        return list(replay(spec, Window("day", START, values), last))
+        return list(replay(spec, Window(DAY, START, values), last))
 
     stretches = list(slices(series, len(series), 1095 + 365))
     ours(stretches[0], 40), theirs(stretches[0], 8)
@@ -64,9 +69,11 @@ def one_step(series):
     """Each series takes its turn, as in a fleet, so that none stays in the processor's cache."""
     fleet = []
     for values in slices(series, 40, 1095 + 6):
-        window = Window("day", START, values)
-        state = schedule.finish(State(), train(SPEC, window, Job("first", START + 1095)))
-        fleet.append((window, advance(SPEC, state, window, START + 1095)[0], auto_ets().fit(values[:1095])))
+        window = Window(DAY, START, values)
+        state = schedule.finish(EngineState(), screen_and_train(SPEC, window, Job("first", START + 1095)))
+        fleet.append(
+            (window, advance_one(SPEC, state, window, START + 1095)[0], auto_ets().fit(values[:1095]))
+        )
     times = []
     for day in range(1096, 1102):
         ours = sum(timed(step, SPEC, state, window, START + day) for window, state, _ in fleet)
@@ -80,12 +87,13 @@ def one_step(series):
 
 def long_window(series):
     for years in (3, 10, 30):
-        window = Window("day", START, np.resize(series[0], 365 * years))
-        arguments = (Spec.of("day", window=365 * years), window, Job("first", window.end))
+        window = Window(DAY, START, np.resize(series[0], 365 * years))
+        arguments = (Spec.of(DAY, window=365 * years), window, Job("first", window.end))
         tracemalloc.start()
-        train(*arguments)
+        screen_and_train(*arguments)
         peak_mb = tracemalloc.get_traced_memory()[1] / 1e6
         tracemalloc.stop()
         yield Row(
-            f"First tuning on a window of {years} years (peak {peak_mb:.0f} MB)", timed(train, *arguments)
+            f"First tuning on a window of {years} years (peak {peak_mb:.0f} MB)",
+            timed(screen_and_train, *arguments),
         )

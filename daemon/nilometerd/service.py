@@ -18,13 +18,12 @@ from apscheduler.triggers.base import BaseTrigger
 from nilometer.errors import NilometerError
 from nilometerd import systemd
 from nilometerd.config import Config, load, verify
-from nilometerd.state import database
+from nilometerd.cycle.backoff import Backoff
+from nilometerd.cycle.worker import Clock, Worker
+from nilometerd.state import database, rehearsals
 from nilometerd.state.folder import LOCK_NAME, StateError, locked
 from nilometerd.state.repair import examine, repair
-from nilometerd.work.alone import end_rehearsal
-from nilometerd.work.backoff import Backoff
-from nilometerd.work.cycle import Clock, Worker
-from nilometerd.work.pulse import Pulse, StoppingError
+from nilometerd.watchdog import StoppingError, Watchdog
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +48,7 @@ class Service:
 
     def __init__(self, config: Config, clock: Clock = time.time) -> None:
         self.config, self.clock = config, clock
-        self._pulse, self._backoff = Pulse(), Backoff()
+        self._watchdog, self._backoff = Watchdog(), Backoff()
         self._worker: Worker | None = None
         self._resources = ExitStack()
         self._busy = threading.Lock()
@@ -64,7 +63,7 @@ class Service:
         """Whether work is moving. Waiting for InfluxDB counts, since every request has a timeout."""
         watchdog_s, influxdb = systemd.watchdog_s(), self.config.influxdb
         waits_s = 2 * influxdb.timeout_s if influxdb else 0
-        return self._pulse.silence_s < max(watchdog_s or LEAST_STALL_S, waits_s)
+        return self._watchdog.silence_s < max(watchdog_s or LEAST_STALL_S, waits_s)
 
     @property
     def ready(self) -> bool:
@@ -78,7 +77,7 @@ class Service:
         return self._backoff.failure
 
     def stop(self) -> None:
-        self._pulse.stopping = True
+        self._watchdog.stopping = True
 
     def run(self, serve: Callable[["Service"], AbstractContextManager[object]]) -> None:
         """Work, with `serve` around it, until told to stop. Call this on the main thread."""
@@ -105,8 +104,7 @@ class Service:
         """Refuse at once a state that waiting will not mend: a newer release's, or one that is not ours."""
         folder = self.config.state_dir
         try:
-            with closing(database.connect(folder, create=True)) as db, database.transaction(db):
-                db.execute("DELETE FROM meta WHERE 0")
+            database.require_writable(folder)
             # Damage to old rows stops no cycle, only the page and reports.
             if (folder / database.FILE_NAME).stat().st_size < LARGEST_EXAMINED:
                 examine(folder)
@@ -117,7 +115,7 @@ class Service:
 
     def _supervise(self, scheduler: BackgroundScheduler) -> None:
         fed_s, was_healthy = 0.0, True
-        while not self._pulse.stopping:
+        while not self._watchdog.stopping:
             time.sleep(0.1)
             if self._reload_asked:
                 self._reload_asked = False
@@ -134,7 +132,7 @@ class Service:
             if was_healthy and not healthy:
                 log.error(
                     "Work has made no progress for %.0f s; the watchdog is no longer fed",
-                    self._pulse.silence_s,
+                    self._watchdog.silence_s,
                 )
             was_healthy = healthy
 
@@ -157,7 +155,7 @@ class Service:
     def _tick(self) -> None:
         with self._busy:
             try:
-                self._pulse.beat()
+                self._watchdog.beat()
                 if self._next_configs:
                     self._close()
                     self.config = self._next_configs.pop()
@@ -185,13 +183,13 @@ class Service:
         if self._worker is None:
             db = self._resources.enter_context(closing(database.connect(folder, create=True)))
             self._opened = database.identity(folder)
-            end_rehearsal(db, self.clock())
-            self._worker = self._resources.enter_context(Worker(self.config, db, self.clock, self._pulse))
+            rehearsals.end(db, self.clock())
+            self._worker = self._resources.enter_context(Worker(self.config, db, self.clock, self._watchdog))
         self._worker.cycle(interrupted=lambda: bool(self._next_configs))
         if self._backoff.passed():
             log.info("Cycles are running again.")
-        if self._worker.last_words != self._status:
-            self._status = self._worker.last_words
+        if self._worker.last_report != self._status:
+            self._status = self._worker.last_report
             systemd.status(self._status)
 
     def _failed(self, error: Exception) -> None:
@@ -203,7 +201,7 @@ class Service:
             return
         systemd.status(words)
         self._status = words
-        if repair(folder, error, self._pulse.beat):
+        if repair(folder, error, self._watchdog.beat):
             self._backoff.failure = "The state was damaged, and is being made good."
         elif isinstance(error, sqlite3.Error | NilometerError | OSError):
             log.error("%s", words)

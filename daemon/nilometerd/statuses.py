@@ -1,7 +1,7 @@
 """A series' state in one word, and what it means in a sentence."""
 
 from nilometer.periods import Period
-from nilometerd.state.series import Summary
+from nilometerd.records import Summary
 
 SEVERITY = {
     "ok": 0,
@@ -19,7 +19,6 @@ SEVERITY = {
 """Higher is worse. A series to which several apply shows the worst, and names all in its detail."""
 
 WITHOUT_FORECAST = ("no data", "error")
-STALE_AGE: dict[Period, int] = {"day": 3, "month": 2}
 RISK_CHANCE = 0.2
 
 
@@ -28,7 +27,7 @@ def conditions(summary: Summary, period: Period) -> dict[str, str]:
     found = {}
     if age := summary.data_age:
         missing = f"the last {age} {period}s have" if age > 1 else f"the last {period} has"
-        stale = age >= STALE_AGE[period]
+        stale = age >= period.spans.stale
         found["stale" if stale else "late"] = (
             f"{missing.capitalize()} no sound reading, so the intervals are wider."
         )

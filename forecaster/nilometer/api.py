@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 import numpy as np
 import pandas as pd
 
-from nilometer.engine.replay import advance, replay
+from nilometer.columns import COLUMNS
+from nilometer.engine.advance import advance_one, replay
 from nilometer.engine.spec import Spec
-from nilometer.engine.state import State
-from nilometer.engine.step import COLUMNS, Outlook
+from nilometer.engine.state import EngineState
+from nilometer.engine.step import Outlook
 from nilometer.errors import DataError
 from nilometer.frames import Data, is_dated, to_window
 from nilometer.holidays import public_holidays
-from nilometer.periods import Period, date_of, index_of
+from nilometer.periods import DAY
 from nilometer.screening import Rules
 from nilometer.window import Window, span
 
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 
 class Options(TypedDict, total=False):
-    period: Period
+    period: str
     """Needed for readings without dates."""
     start: date | str
     """The first period of readings without dates."""
@@ -46,7 +47,7 @@ def forecast(readings: Data, horizon: int | None = None, **options: Unpack[Optio
     One row per period, indexed by its start, with `lead`, `forecast`, the four bounds and `model`.
     """
     spec, history = _prepare(readings, horizon, options)
-    _, outlook = advance(spec, State(), history, history.end)
+    _, outlook = advance_one(spec, EngineState(), history, history.end)
     return _table([outlook], spec, history, _dated(readings, options))
 
 
@@ -62,7 +63,7 @@ def backtest(readings: Data, last: int, horizon: int = 1, **options: Unpack[Opti
 def analyze(
     readings: Data,
     *,
-    period: Period | None = None,
+    period: str | None = None,
     screening: bool = True,
     model_options: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> "Analysis":
@@ -74,7 +75,7 @@ def analyze(
 
     history = to_window(readings, None, period, None)
     spec = Spec.of(history.period, model="naive", window=analysis.LONGEST, rules=Rules(automatic=screening))
-    return analysis.analyze(spec.view(history, history.end), options=model_options)
+    return analysis.analyze(spec.screened(history, history.end).sound, options=model_options)
 
 
 def _dated(readings: Data, options: Options) -> bool:
@@ -96,9 +97,9 @@ def _prepare(readings: Data, horizon: int | None, options: Options) -> tuple[Spe
         retune_every=options.get("retune_every"),
         rules=Rules(automatic=options.get("screening", True)),
     )
-    days = [index_of(pd.Timestamp(day).date(), "day") for day in options.get("holidays", ())]
+    days = [DAY.index_of(pd.Timestamp(day).date()) for day in options.get("holidays", ())]
     if country := options.get("country"):
-        first, last = (date_of(index, spec.period).year for index in (history.start, history.end))
+        first, last = (spec.period.date_of(index).year for index in (history.start, history.end))
         days += public_holidays(country.upper(), options.get("region"), first, last)
     if days and not _dated(readings, options):
         raise DataError("Holidays need dates. Give the readings a DatetimeIndex, or say when they `start`.")
@@ -109,7 +110,7 @@ def _table(outlooks: list[Outlook], spec: Spec, history: Window, dated: bool) ->
     """Indexed by date or, for readings without dates, by position counted from the first reading."""
     leads = np.tile(np.arange(1, spec.horizon + 1), len(outlooks))
     periods = np.repeat([outlook.origin for outlook in outlooks], spec.horizon).astype(np.int64) + leads - 1
-    starts = periods.astype(f"datetime64[{spec.period[0].upper()}]").astype("datetime64[s]")
+    starts = periods.astype(spec.period.dtype).astype("datetime64[s]")
     index = pd.Index(starts, name="date") if dated else pd.Index(periods - history.start, name="position")
     numbers = np.reshape([outlook.numbers for outlook in outlooks], (-1, len(COLUMNS)))
     models = np.repeat([outlook.choice.label for outlook in outlooks], spec.horizon)

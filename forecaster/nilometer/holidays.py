@@ -1,7 +1,7 @@
 """Public holidays as day numbers."""
 
 from nilometer.errors import ConfigError
-from nilometer.periods import index_of
+from nilometer.periods import DAY
 
 
 def public_holidays(country: str, region: str | None, first_year: int, last_year: int) -> list[int]:
@@ -12,4 +12,4 @@ def public_holidays(country: str, region: str | None, first_year: int, last_year
         found = holidays.country_holidays(country, subdiv=region, years=range(first_year - 1, last_year + 2))
     except NotImplementedError as error:
         raise ConfigError(f"No public holidays are known: {error}. Use ISO codes, such as IT.") from None
-    return sorted(index_of(day, "day") for day in found)
+    return sorted(DAY.index_of(day) for day in found)

@@ -9,13 +9,6 @@ import numpy as np
 from nilometer.arrays import FloatArray
 from nilometer.periods import Period
 
-UNUSUAL_WIDTHS: dict[Period, float] = {"day": 2.5, "month": 1.5}
-"""A reading is unusual beyond this many times the distance from the forecast to its 95% bound.
-
-At 2.5, real daily series raise about one alarm a year (benchmarks/calibration.py). Months offer so few
-occasions that a nearer bound still raises fewer.
-"""
-
 _ROUNDING = 1e-6
 _LEVELS = np.array([0.1, 0.9, 0.025, 0.975])
 
@@ -38,7 +31,7 @@ def chance_below(paths: FloatArray, limit: float) -> Chance:
 
 
 def total(forecast: FloatArray, paths: FloatArray) -> list[float]:
-    """The sum over the horizon, then its lower 80, upper 80, lower 95 and upper 95 bounds."""
+    """The sum over the horizon, then its bounds, as `TOTAL_COLUMNS`."""
     centre, sums = float(forecast.sum()), np.sort(paths.sum(axis=1))
     # The k-th of n draws has k / (n + 1) of future outcomes below it.
     low_80, high_80, low_95, high_95 = np.interp(
@@ -60,7 +53,7 @@ def unusual(
     reading: float, forecast: float, lower_95: float, upper_95: float, period: Period
 ) -> Literal["high", "low"] | None:
     """Whether a reading lies far outside the interval that was issued for it."""
-    lowest, highest = _usual_range(forecast, lower_95, upper_95, UNUSUAL_WIDTHS[period])
+    lowest, highest = _usual_range(forecast, lower_95, upper_95, period.unusual_widths)
     if reading > highest and not math.isclose(reading, highest, rel_tol=_ROUNDING):
         return "high"
     if reading < lowest and not math.isclose(reading, lowest, rel_tol=_ROUNDING):

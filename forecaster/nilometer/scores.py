@@ -5,20 +5,22 @@ undefined (no periods, or nothing to divide by) is NaN. Shares are fractions, no
 """
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nilometer.arrays import FloatArray
+from nilometer.arrays import BoolArray, FloatArray
+from nilometer.columns import COLUMNS, LEVELS
 
 
 def _complete(*arrays: FloatArray) -> list[FloatArray]:
-    present = np.logical_and.reduce([np.isfinite(array) for array in arrays])
+    present = np.isfinite(arrays).all(axis=0)
     return [array[present] for array in arrays]
 
 
 def _mean(values: FloatArray) -> float:
-    return float(values.mean()) if len(values) else math.nan
+    return float(values.sum()) / len(values) if len(values) else math.nan
 
 
 def _ratio(above: float, below: float) -> float:
@@ -33,11 +35,6 @@ def _variance(values: FloatArray) -> float:
 def _errors(actual: FloatArray, forecast: FloatArray) -> FloatArray:
     actual, forecast = _complete(actual, forecast)
     return forecast - actual
-
-
-def count(actual: FloatArray, forecast: FloatArray) -> int:
-    """The number of periods that are scored."""
-    return len(_errors(actual, forecast))
 
 
 def mae(actual: FloatArray, forecast: FloatArray) -> float:
@@ -126,3 +123,68 @@ def weighted_interval_score(
     actual = np.where(np.isfinite(everything).all(axis=0), actual, np.nan)
     intervals = sum((1 - level) / 2 * interval_score(actual, *pair, level) for level, pair in bounds.items())
     return (mae(actual, forecast) / 2 + intervals) / (len(bounds) + 0.5)
+
+
+@dataclass(frozen=True, slots=True)
+class Scorecard:
+    """Forecasts beside their readings. Every score that is shown anywhere comes from one of these."""
+
+    readings: FloatArray
+    """(n,). NaN where there is no sound reading."""
+    numbers: FloatArray
+    """(n, `COLUMNS`). NaN where there was no forecast."""
+    naive: FloatArray
+    """(n,). The newest sound reading when each forecast was issued."""
+
+    @property
+    def forecast(self) -> FloatArray:
+        return self.numbers[:, 0]
+
+    @property
+    def scored(self) -> BoolArray:
+        return np.isfinite(self.readings + self.forecast)
+
+    @property
+    def count(self) -> int:
+        return int(np.count_nonzero(self.scored))
+
+    @property
+    def mae(self) -> float:
+        return mae(self.readings, self.forecast)
+
+    @property
+    def naive_mae(self) -> float:
+        return mae(self.readings[self.scored], self.naive[self.scored])
+
+    @property
+    def skill(self) -> float:
+        return skill(self.readings, self.forecast, self.naive)
+
+    @property
+    def bias(self) -> float:
+        return bias(self.readings, self.forecast)
+
+    @property
+    def interval_score(self) -> float:
+        bounds = {level / 100: self.bounds(level) for level in LEVELS}
+        return weighted_interval_score(self.readings, self.forecast, bounds)
+
+    def bounds(self, level: int) -> tuple[FloatArray, FloatArray]:
+        lower = COLUMNS.index(f"lower_{level}")
+        return self.numbers[:, lower], self.numbers[:, lower + 1]
+
+    def coverage(self, level: int) -> float:
+        return coverage(self.readings, *self.bounds(level))
+
+    def headline(self) -> dict[str, Any]:
+        """The live scores, named as the status and the API name them. None is a score that is undefined."""
+        found = {"mae": self.mae, "naive_mae": self.naive_mae, "skill": self.skill}
+        found |= {f"coverage_{level}": self.coverage(level) for level in LEVELS}
+        return {"scored": self.count} | {name: x if math.isfinite(x) else None for name, x in found.items()}
+
+    def relative(self, amount: float) -> float:
+        """As a share of the mean size of the scored readings. Days near zero would swamp a mean of percentages."""
+        return _ratio(amount, _mean(np.abs(self.readings[self.scored])))
+
+    def only(self, chosen: BoolArray) -> "Scorecard":
+        return Scorecard(self.readings[chosen], self.numbers[chosen], self.naive[chosen])

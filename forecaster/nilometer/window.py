@@ -1,5 +1,7 @@
-"""The run of periods that a model sees."""
+"""The run of periods that a model sees, and a panel of many."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -44,7 +46,7 @@ class Window:
 
     def has(self, index: int) -> bool:
         """Whether that period has a value."""
-        return self.start <= index < self.end and not np.isnan(self.values[index - self.start])
+        return not math.isnan(self.at(index))
 
     def before(self, origin: int, length: int, ahead: int = 0) -> "Window":
         """What may be known as `origin` begins: at most `length` values, and covariates `ahead` further.
@@ -60,3 +62,11 @@ class Window:
             first, values = first + skipped, values[skipped:]
         covariates = span(self.covariates, self.start, first, origin + ahead)
         return replace(self, start=first, values=values, covariates=covariates)
+
+    def at(self, index: int) -> float:
+        """That period's value; NaN outside the window."""
+        return float(self.values[index - self.start]) if self.start <= index < self.end else math.nan
+
+
+Panel = Sequence[Window]
+"""The windows of series that share a period. They need not begin or end together."""

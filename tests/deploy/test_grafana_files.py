@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from nilometerd.work.dispatch import HEARTBEAT_EVERY_S, STATUS_EVERY_S
+from nilometerd.cycle.deliver import HEARTBEAT_EVERY_S, STATUS_EVERY_S
 from tests.support.grafana import FOLDER, Dashboard, provisioned, rules
 
 NAMES = ("fleet", "day", "month")

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nilometerd.influx.lines import prefix
-from nilometerd.output import points
+from nilometerd.connectors.influx import points
+from nilometerd.connectors.influx.lines import prefix
 from nilometerd.statuses import SEVERITY
 from tests.support.daemon import FLOW, Site, daily, lines, today
 from tests.support.grafana import FOLDER, Dashboard, firing

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nilometer.columns import COLUMNS
 from nilometerd.state import versions
-from nilometerd.state.issues import CORE
 from tests.support.daemon import FLOW, Site, eventually, lines, nilometer, today
 
 DATA = files("nilometerd") / "demo" / "data"
@@ -83,14 +83,14 @@ def test_retrain_rereads_everything_and_reissues(tmp_path, database, running):
 def backtest(tmp_path, table, last, *options):
     table.to_csv(tmp_path / "series.csv", index_label="date")
     nilometer("backtest", tmp_path / "series.csv", "--last", last, "--out", tmp_path / "out.csv", *options)
-    return pd.read_csv(tmp_path / "out.csv", parse_dates=["date"]).set_index(["date", "lead"])[list(CORE)]
+    return pd.read_csv(tmp_path / "out.csv", parse_dates=["date"]).set_index(["date", "lead"])[list(COLUMNS)]
 
 
 def written(database, zone):
     table = pd.DataFrame(database.query("SELECT * FROM forecast"))
     assert set(table["revision"]) == {"0"}
     table["date"] = pd.to_datetime(table["time"], unit="s", utc=True).dt.tz_convert(zone).dt.tz_localize(None)
-    return table.astype({"lead": int}).set_index(["date", "lead"])[list(CORE)].sort_index()
+    return table.astype({"lead": int}).set_index(["date", "lead"])[list(COLUMNS)].sort_index()
 
 
 @pytest.mark.parametrize("days", [1, 60])

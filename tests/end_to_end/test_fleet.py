@@ -6,8 +6,8 @@ import signal
 from contextlib import suppress
 from pathlib import Path
 
-from nilometerd.influx.lines import original, prefix
-from nilometerd.sources import series_id_of
+from nilometerd.connectors.influx.lines import original, prefix
+from nilometerd.ids import series_id_of
 from tests.support.daemon import Site, daily, eventually, lines
 from tests.support.running import QUICK, Daemon, forecasts
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pandas as pd
 import pytest
 
-from nilometerd.state import memories
+from nilometerd.state import checkpoints
 from tests.support.daemon import Site, daily, eventually, lines, today
 from tests.support.faults import FaultyProxy
 from tests.support.influx import ADMIN, PASSWORD, InfluxServer
@@ -57,7 +57,7 @@ def test_a_fault_is_named_and_loses_nothing(site, database, proxy, fault):
         fleet = daemon.api.get("series")
         assert SAID[fault] in f"{fleet['series'][1]['detail']} {fleet['daemon']['output_failure']}"
         with site.stored("demand/south") as (db, row):
-            assert len(memories.load_ledger(db, row).history.values) >= 197
+            assert len(checkpoints.load(db, row, 0).history.window.values) >= 197
         proxy.heal()
         daemon.go_to("2024-05-11 04:00")
         assert daemon.api.get("series")["counts"] == {"ok": 2}
@@ -88,7 +88,7 @@ def test_a_long_outage_is_logged_once_and_the_status_holds_still(site, proxy):
 
 
 def slow_refusals():
-    from nilometerd.influx import Influx, TryLaterError
+    from nilometerd.connectors.influx import Influx, TryLaterError
 
     def refuse(*_, **__):
         time.sleep(0.25)

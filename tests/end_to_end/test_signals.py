@@ -126,7 +126,7 @@ def test_hung_training_starves_the_watchdog(site, gate):
 
 
 def hang_the_cycle():
-    from nilometerd.work.cycle import Worker
+    from nilometerd.cycle.worker import Worker
 
     Worker.cycle = lambda *_, **__: time.sleep(600)
 

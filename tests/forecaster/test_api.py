@@ -72,7 +72,7 @@ def test_a_backtest_sets_each_forecast_beside_its_reading():
         (["a", "b"], {"period": "day"}, "not all numbers"),
         ([np.nan, np.nan], {"period": "day"}, "no sound reading"),
         ([1.0, 2.0], {"period": "day", "country": "IT"}, "Holidays need dates"),
-        (READINGS[::7], {}, "neither daily nor monthly"),
+        (READINGS[::7], {}, "neither a day nor a month apart"),
         (READINGS, {"period": "month"}, "Resample to one value a month"),
         (READINGS, {"country": "XX"}, "No public holidays"),
         (READINGS, {"model": "arima"}, "no model 'arima'"),

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from nilometer.engine.replay import advance
+from nilometer.engine.advance import advance_one
 from nilometer.engine.spec import Spec
-from nilometer.engine.state import State
+from nilometer.engine.state import EngineState
+from nilometer.periods import DAY, MONTH
 from nilometer.window import Window
 from tests.support.systems import autoregression
 
@@ -34,11 +35,11 @@ def town(effects=True):
     warmth[DAYS + HOT_LEAD] = HOT_DEGREES
     added = WEEKEND * is_weekend(days) + HOLIDAY * np.isin(days, holidays) + PER_DEGREE * warmth
     values = LEVEL + 3 * autoregression(DAYS + 7, 2, 0.6) + effects * added
-    return Window("day", int(days[0]), values[:DAYS], 15 + warmth[:, None], holidays)
+    return Window(DAY, int(days[0]), values[:DAYS], 15 + warmth[:, None], holidays)
 
 
 def outlook(window, /, **settings):
-    return advance(Spec.of(window.period, **settings), State(), window, window.end)[1]
+    return advance_one(Spec.of(window.period, **settings), EngineState(), window, window.end)[1]
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +80,7 @@ def test_causes_without_an_effect_get_next_to_nothing():
 def test_a_rivers_wet_months_show_in_the_season_part():
     months = np.arange(360 + 12)
     season = 60 * np.sin(np.pi * months / 6)
-    found = outlook(Window("month", 0, (200 + season + 5 * autoregression(372))[:360]), horizon=12).parts
+    found = outlook(Window(MONTH, 0, (200 + season + 5 * autoregression(372))[:360]), horizon=12).parts
     assert np.corrcoef(found["season"], season[360:])[0, 1] > 0.95
     assert np.ptp(found["season"]) == pytest.approx(120, rel=0.25)
 

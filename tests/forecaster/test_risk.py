@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from nilometer import risk, scores
-from nilometer.engine.replay import replay
+from nilometer.engine.advance import replay
 from nilometer.engine.spec import Spec
+from nilometer.periods import DAY, MONTH
 from nilometer.window import Window
 from tests.support.systems import demand
 
@@ -43,23 +44,23 @@ def test_the_bounds_of_a_total_are_in_order(forecast, paths):
 @pytest.mark.parametrize(
     ("reading", "issued", "period", "expected"),
     [
-        pytest.param(124, (100, 90, 110), "day", None, id="outside but not far"),
-        pytest.param(126, (100, 90, 110), "day", "high", id="burst"),
-        pytest.param(116, (100, 90, 110), "month", "high", id="months have a nearer bound"),
-        pytest.param(76, (100, 90, 110), "day", "low", id="drop"),
-        pytest.param(0, (100, 30, 300), "day", "low", id="dead meter under a wide interval"),
-        pytest.param(0, (2, 0, 9), "day", None, id="a river that may run dry"),
-        pytest.param(-16, (-10, -12, -8), "day", "low", id="negative net flow"),
-        pytest.param(7 + 1e-9, (7, 7, 7), "day", None, id="rounding of a constant"),
-        pytest.param(1, (0, 0, 0), "day", "high", id="an idle pump starts"),
-        pytest.param(math.nan, (100, 90, 110), "day", None, id="gap"),
+        pytest.param(124, (100, 90, 110), DAY, None, id="outside but not far"),
+        pytest.param(126, (100, 90, 110), DAY, "high", id="burst"),
+        pytest.param(116, (100, 90, 110), MONTH, "high", id="months have a nearer bound"),
+        pytest.param(76, (100, 90, 110), DAY, "low", id="drop"),
+        pytest.param(0, (100, 30, 300), DAY, "low", id="dead meter under a wide interval"),
+        pytest.param(0, (2, 0, 9), DAY, None, id="a river that may run dry"),
+        pytest.param(-16, (-10, -12, -8), DAY, "low", id="negative net flow"),
+        pytest.param(7 + 1e-9, (7, 7, 7), DAY, None, id="rounding of a constant"),
+        pytest.param(1, (0, 0, 0), DAY, "high", id="an idle pump starts"),
+        pytest.param(math.nan, (100, 90, 110), DAY, None, id="gap"),
     ],
 )
 def test_unusual_readings(reading, issued, period, expected):
     assert risk.unusual(reading, *issued, period) == expected
 
 
-@given(st.lists(amounts, min_size=3, max_size=3), st.sampled_from(["day", "month"]))
+@given(st.lists(amounts, min_size=3, max_size=3), st.sampled_from([DAY, MONTH]))
 def test_a_reading_within_its_interval_is_never_unusual(numbers, period):
     lower, forecast, upper = sorted(numbers)
     assert not any(risk.unusual(reading, forecast, lower, upper, period) for reading in numbers)
@@ -71,7 +72,7 @@ def lived():
     pairs = []
     for seed in range(3):
         values = demand(900, seed)
-        outlooks = replay(Spec.of("day"), Window("day", 0, values[:-6]), 365)
+        outlooks = replay(Spec.of(DAY), Window(DAY, 0, values[:-6]), 365)
         pairs += [(outlook, values[outlook.origin :][:7]) for outlook in outlooks]
     return pairs
 
@@ -99,7 +100,7 @@ def test_totals_fall_within_their_intervals_as_often_as_stated(lived):
 def test_ordinary_days_raise_few_alarms_and_bursts_many(lived):
     def alarms(factor):
         return [
-            risk.unusual(factor * week[0], *outlook.numbers[0, [0, 3, 4]], "day") for outlook, week in lived
+            risk.unusual(factor * week[0], *outlook.numbers[0, [0, 3, 4]], DAY) for outlook, week in lived
         ]
 
     assert sum(map(bool, alarms(1))) <= 3

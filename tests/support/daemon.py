@@ -14,8 +14,8 @@ import pandas as pd
 import yaml
 
 from nilometerd.config import load
+from nilometerd.cycle.standalone import standalone_worker
 from nilometerd.state import database, issues, series
-from nilometerd.work.alone import lone_worker
 
 COMMAND = [sys.executable, "-m", "nilometerd"]
 FLOW = {"name": "demand", "measurement": "flow", "field": "m3", "period": "day", "reading": "total"}
@@ -80,7 +80,7 @@ class Site:
 
     def cycle(self, now):
         """`run --once --now`, within this process. A time without a zone is UTC. Returns the work left."""
-        with lone_worker(load(self.path), pd.Timestamp(now).timestamp()) as worker:
+        with standalone_worker(load(self.path), pd.Timestamp(now).timestamp()) as worker:
             return worker.undone()
 
     @contextmanager

@@ -155,7 +155,7 @@ class Database:
     def client(self, **settings):
         """The daemon's own client."""
         from nilometerd.config.influxdb import InfluxConfig
-        from nilometerd.influx import Influx
+        from nilometerd.connectors.influx import Influx
 
         return Influx(InfluxConfig(**self.settings | settings))
 

@@ -4,6 +4,7 @@ import os
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 
+from nilometer.periods import DAY, MONTH
 from nilometerd import kernel_cache
 
 kernel_cache.prepare(quiet=True)
@@ -14,12 +15,12 @@ def _load():
     import numpy as np
 
     import nilometerd.web.server  # noqa: F401
-    from nilometer.engine.replay import replay
+    from nilometer.engine.advance import replay
     from nilometer.engine.spec import Spec
     from nilometer.window import Window
 
     values = np.random.default_rng(0).normal(500, 10, 120)
-    for period in ("day", "month"):
+    for period in (DAY, MONTH):
         list(replay(Spec.of(period), Window(period, 500, values), 2))
 
 

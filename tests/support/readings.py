@@ -6,10 +6,10 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from nilometer.periods import Calendar, date_of, index_of
+from nilometer.periods import Calendar, period_named
 from nilometer.readings.convert import into_periods
 from nilometer.readings.flags import Flag
-from nilometer.readings.metering import Clock, Metering, Readings
+from nilometer.readings.metering import Cutoff, Metering, Readings
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 ZONES = ["Europe/Rome", "America/Toronto", "America/Santiago"]
@@ -46,7 +46,11 @@ def sums(*args, **keys):
 def dated(start, values, period="day"):
     """The values that are not gaps, by ISO date."""
     rows = enumerate(np.asarray(values).tolist(), start)
-    return {date_of(index, period).isoformat(): value for index, value in rows if not np.isnan(value)}
+    return {
+        period_named(str(period)).date_of(index).isoformat(): value
+        for index, value in rows
+        if not np.isnan(value)
+    }
 
 
 class Converted:
@@ -65,24 +69,24 @@ class Converted:
         senders=None,
         **rules,
     ):
-        calendar = Calendar(period, ZoneInfo(zone), time(day_start_h))
+        calendar = Calendar(period_named(period), ZoneInfo(zone), time(day_start_h))
         now_s = at(now, zone) if now else int(times_s[-1]) + (7 if period == "day" else 38) * DAY
         senders = None if senders is None else np.asarray(senders)
         readings = Readings(np.asarray(times_s, np.int64), np.asarray(values, float), senders)
         first, stop = calendar.index_at(int(times_s[0])) - 1, calendar.index_at(now_s)
-        self.period = period
+        self.period = calendar.period
         self.periods = into_periods(
             readings.between(None, now_s),
             Metering(kind, **rules),
             calendar,
             first,
             stop,
-            Clock.at(calendar, now_s),
+            Cutoff.at(calendar, now_s),
         )
         self.values = dated(first, self.periods.values, period)
 
     def _row(self, day):
-        return index_of(date.fromisoformat(day), self.period) - self.periods.start
+        return self.period.index_of(date.fromisoformat(day)) - self.periods.start
 
     def flags(self, day):
         return Flag(int(self.periods.flags[self._row(day)]))
@@ -111,10 +115,10 @@ def config_for(database=None, zone="UTC", **series):
 
 
 def source_for(database=None, zone="UTC", **series):
-    from nilometerd.sources import open_source
+    from nilometerd.ingest import SeriesReader
 
     config = config_for(database, zone, **series)
-    return open_source(config, config.series[0], database and database.client())
+    return SeriesReader(config, config.series[0], database and database.client())
 
 
 def values_of(found):
@@ -122,4 +126,4 @@ def values_of(found):
 
 
 def day(text, period="day"):
-    return index_of(date.fromisoformat(text), period)
+    return period_named(period).index_of(date.fromisoformat(text))

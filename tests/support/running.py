@@ -14,12 +14,12 @@ from pathlib import Path
 import pandas as pd
 
 from nilometerd.config import load, verify
+from nilometerd.cycle.worker import Worker
 from nilometerd.logs import start_logging
 from nilometerd.state import database, health, requests
 from nilometerd.state.folder import StateError, locked
+from nilometerd.watchdog import Watchdog
 from nilometerd.web.client import listening
-from nilometerd.work.cycle import Worker
-from nilometerd.work.pulse import Pulse
 from tests.support.daemon import FLOW, eventually
 
 QUICK = FLOW | {"model": "seasonal-naive"}
@@ -140,7 +140,8 @@ def _run(path, log_path, offset_s, prepare, environment):
 
 def gated_training(gate, moving):
     """For `prepare`: training waits for as long as the file `gate` exists, with or without signs of progress."""
-    from nilometerd.work import tasks
+
+    from nilometerd.training import tasks
 
     real = tasks.train
 
@@ -202,7 +203,7 @@ def worker(site, clock):
     with (
         locked(site.state_dir),
         closing(database.connect(site.state_dir, create=True)) as db,
-        Worker(config, db, clock, Pulse()) as working,
+        Worker(config, db, clock, Watchdog()) as working,
     ):
         db.execute("PRAGMA synchronous = OFF")  # Only a power cut could tell.
         yield working

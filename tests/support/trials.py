@@ -8,6 +8,7 @@ from importlib.resources import files
 
 import pandas as pd
 
+from nilometerd.records import Action
 from nilometerd.state import database as state
 from nilometerd.state import requests, series, versions
 from tests.support.daemon import FLOW, Site, eventually, lines
@@ -66,7 +67,7 @@ def take(step, daemon, database):
     if step.retrain:
         with closing(state.connect(daemon.site.state_dir)) as db:
             numbers = [row.id for row in series.active(db)]
-            requests.submit(db, requests.Order("retrain", force=True), numbers, int(step.now.timestamp()))
+            requests.submit(db, Action("retrain", force=True), numbers, int(step.now.timestamp()))
 
 
 def model_history(site):

@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.signal import lfilter
 
-from nilometer.engine.replay import replay
+from nilometer.engine.advance import replay
 from nilometer.engine.spec import Spec
+from nilometer.periods import DAY, MONTH
 from nilometer.window import Window
 from tests.support.systems import autoregression, demand, noise
 
@@ -13,12 +14,12 @@ MONDAY = 18_631
 
 def days(values, covariates=None, holidays=()):
     columns = np.empty((0, 0)) if covariates is None else np.reshape(covariates, (len(covariates), -1))
-    return Window("day", MONDAY, np.asarray(values, float), columns, np.array(holidays, np.int64))
+    return Window(DAY, MONDAY, np.asarray(values, float), columns, np.array(holidays, np.int64))
 
 
 def months(values, covariates=None):
     columns = np.empty((0, 0)) if covariates is None else np.reshape(covariates, (len(covariates), -1))
-    return Window("month", 0, np.asarray(values, float), columns)
+    return Window(MONTH, 0, np.asarray(values, float), columns)
 
 
 def rain(n, seed=0):

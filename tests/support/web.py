@@ -5,8 +5,9 @@ from zoneinfo import ZoneInfo
 
 import httpx
 
-from nilometer.periods import Calendar
+from nilometer.periods import DAY, Calendar
 from nilometerd.config import load
+from nilometerd.records import Series, Summary
 from nilometerd.service import Service
 from nilometerd.state import database, series
 from nilometerd.web import address, tokens
@@ -35,13 +36,15 @@ def served(site, now_s=None, **options):
 def add_series(site, statuses, origin=20_000):
     """Rows alone, with no windows, from a map of series_id to status."""
     site.state_dir.mkdir(exist_ok=True)
-    calendar = Calendar("day", ZoneInfo("UTC"))
-    summary = series.Summary(origin, "auto", 0, [500.0, 490.0, 510.0, 480.0, 520.0], 1, skill=0.25)
+    calendar = Calendar(DAY, ZoneInfo("UTC"))
+    summary = Summary(origin, "auto", 0, [500.0, 490.0, 510.0, 480.0, 520.0], 1, skill=0.25)
     with closing(database.connect(site.state_dir, create=True)) as db, database.transaction(db):
         series.define(db, "key", calendar, "m3")
         for series_id, status in statuses.items():
             name, _, zone = series_id.partition("/")
-            row = series.Series(series_id, name, {"zone": zone} if zone else {}, calendar, "m3", "key")
-            row.status, row.detail = status, "" if status == "ok" else f"It is {status}."
-            row.summary = None if status == "no data" else summary
-            series.save(db, row)
+            row = Series(series_id, name, {"zone": zone} if zone else {}, calendar, "m3", "key")
+            detail = "" if status == "ok" else f"It is {status}."
+            series.save(
+                db,
+                row._replace(status=status, detail=detail, summary=None if status == "no data" else summary),
+            )

@@ -13,8 +13,7 @@ from nilometerd.cli import text
 from nilometerd.cli.outputs import require_safe
 from nilometerd.cli.progress import progress_bar
 from nilometerd.cli.target import Target, target_options
-from nilometerd.reports import analysis_words as say
-from nilometerd.specs import spec_for
+from nilometerd.reports import analysis_text as say
 
 
 @click.command("analyze")
@@ -30,10 +29,10 @@ def command(target: Target, as_json: bool, report: Path | None) -> None:
     --option.
     """
     require_safe(report, target.config)
-    spec = replace(spec_for(target.series), window=LONGEST)
+    spec = replace(target.definition.spec, window=LONGEST)
     options = {spec.model: spec.options} if spec.model in RECIPES else {}
     with progress_bar("Analysing") as progress:
-        window = spec.view(target.window, target.window.end)
+        window = spec.screened(target.window, target.window.end).sound
         analysis = analyze(window, options=options, horizon=spec.horizon, progress=progress)
     if as_json:
         text.say_json({"series": target.name, "unit": target.unit} | analysis.to_dict())

@@ -5,20 +5,16 @@ from pathlib import Path
 
 import click
 
+from nilometer.engine.advance import replay
 from nilometer.engine.backtest import Backtest
-from nilometer.engine.replay import replay
-from nilometer.engine.step import COLUMNS
 from nilometer.errors import TooFewReadingsError
-from nilometer.periods import date_of
-from nilometer.words import counted
+from nilometer.formatting import counted
 from nilometerd.cli import text
 from nilometerd.cli.outputs import require_safe
 from nilometerd.cli.progress import progress_bar
 from nilometerd.cli.target import Target, target_options
-from nilometerd.reports import backtest_words as words
-from nilometerd.specs import spec_for, with_holidays
+from nilometerd.reports import backtest_text as words
 
-USUAL_LAST = {"day": 365, "month": 120}
 _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 
 
@@ -39,9 +35,9 @@ def command(target: Target, last: int | None, out: Path | None, report: Path | N
     """
     for path in (out, report):
         require_safe(path, target.config)
-    spec = replace(spec_for(target.series), horizon=target.horizon or 1)
-    history = with_holidays(target.window, target.config, target.series, target.window.end)
-    last = last or max(min(USUAL_LAST[spec.period], len(history.values) // 2), 1)
+    spec = replace(target.definition.spec, horizon=target.horizon or 1)
+    history = target.window
+    last = last or max(min(spec.period.spans.backtest, len(history.values) // 2), 1)
     with progress_bar("Replaying") as progress:
         backtest = Backtest.of(spec, history, replay(spec, history, last, progress, target.delays))
     if not len(backtest.origins):
@@ -52,22 +48,14 @@ def command(target: Target, last: int | None, out: Path | None, report: Path | N
 
     summary = words.summary(backtest, last, target.unit)
     text.say(f"{target.name}: {summary}", aside=True)
-    text.say_table(words.HEADS, map(words.cells, backtest.scores()), right=words.HEADS)
+    text.say_table(words.HEADS, words.rows(backtest.scorecards()), right=words.HEADS)
     if out:
-        out.write_text(_csv(backtest), "utf-8")
+        issues = zip(backtest.origins.tolist(), backtest.numbers, strict=True)
+        rows = (row for one in issues for row in text.forecast_rows(target.definition.calendar, *one))
+        out.write_text(text.as_csv(rows), "utf-8")
         text.say(f"Wrote {out}", aside=True)
     if report:
         from nilometerd.reports.backtest import backtest_page  # Matplotlib is slow to load.
 
         report.write_text(backtest_page(backtest, target.name, summary, target.unit), "utf-8")
         text.say(f"Wrote {report}", aside=True)
-
-
-def _csv(backtest: Backtest) -> str:
-    lines = [",".join(["date", "lead", *COLUMNS])]
-    for origin, leads in zip(backtest.origins.tolist(), backtest.numbers.tolist(), strict=True):
-        for lead, numbers in enumerate(leads):
-            lines.append(
-                f"{date_of(origin + lead, backtest.period)},{lead + 1},{','.join(map(repr, numbers))}"
-            )
-    return "\n".join(lines) + "\n"

@@ -8,13 +8,12 @@ from pathlib import Path
 
 import click
 
-from nilometer.words import counted
-from nilometerd.cli.options import config_option
-from nilometerd.cli.target import instant_s
+from nilometer.formatting import counted
+from nilometerd.cli.options import config_option, instant_s
 from nilometerd.cli.text import visible
 from nilometerd.config import load, verify
-from nilometerd.influx import Influx
-from nilometerd.sources.survey import Survey
+from nilometerd.connectors.influx import Influx
+from nilometerd.preflight import Preflight
 
 _SHOWN = 25
 _COLOURS = {"ok": "green", "note": None, "warning": "yellow", "failed": "red"}
@@ -34,7 +33,9 @@ def command(config_path: Path, everything: bool, now: str | None) -> None:
     now_s = instant_s(now, config.zone) if now else int(time.time())
     levels: Counter[str] = Counter()
     with Influx(config.influxdb) if config.influxdb else nullcontext() as influx:
-        for level, subject, text in Survey(config, influx, now_s, None if everything else _SHOWN).lines():
+        for level, subject, text in Preflight(
+            config, influx, now_s, None if everything else _SHOWN
+        ).findings():
             levels[level] += 1
             said = visible(f"{subject}: {text}")
             click.echo(f"{click.style(level.ljust(7), fg=_COLOURS[level])} {said}")

@@ -11,10 +11,11 @@ from tempfile import TemporaryDirectory
 
 import click
 
+from nilometerd.cli import demo_table
 from nilometerd.cli.progress import progress_bar
-from nilometerd.demo import past, table, utility
+from nilometerd.demo import utility, warm_up
 from nilometerd.logs import start_logging
-from nilometerd.work.pulse import Pulse, StoppingError
+from nilometerd.watchdog import StoppingError, Watchdog
 
 
 @click.command()
@@ -38,12 +39,12 @@ def command(once: bool, port: int, day_seconds: int, no_browser: bool) -> None:
     """Run the real daemon on bundled real data, and open its page. It needs no set-up, server or network."""
     start_logging(logging.WARNING)
     # Until the service takes the signals over, they set a flag: libraries may swallow a KeyboardInterrupt.
-    pulse = Pulse()
+    watchdog = Watchdog()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: setattr(pulse, "stopping", True))
+        signal.signal(number, lambda *_: setattr(watchdog, "stopping", True))
 
     def opened(link: str) -> None:
-        pulse.beat()
+        watchdog.beat()
         _say(f"A day passes every {day_seconds} s. Ctrl-C stops the demo. This link opens it signed in:")
         click.echo(link)
         if not no_browser and _has_screen():
@@ -53,9 +54,9 @@ def command(once: bool, port: int, day_seconds: int, no_browser: bool) -> None:
     try:
         with TemporaryDirectory(prefix="nilometer-demo-") as folder:
             with progress_bar("Living through the weeks before") as progress:
-                past.live_through(Path(folder), pulse, progress)
+                warm_up.live_through(Path(folder), watchdog, progress)
             if once:
-                click.echo(table.forecasts(Path(folder)))
+                demo_table.show(Path(folder))
                 return
             from nilometerd.demo import live
 

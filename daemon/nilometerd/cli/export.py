@@ -8,14 +8,15 @@ from pathlib import Path
 
 import click
 
-from nilometer.words import counted
+from nilometer.formatting import counted
 from nilometerd.cli.access import explained
 from nilometerd.cli.options import config_option
 from nilometerd.cli.outputs import require_safe
 from nilometerd.cli.text import say
 from nilometerd.config import load
-from nilometerd.reports import choice, listing
+from nilometerd.reports import export
 from nilometerd.state import health
+from nilometerd.state.database import snapshot
 from nilometerd.views import lookup
 
 _DATE = click.DateTime(["%Y-%m-%d"])
@@ -46,16 +47,18 @@ def command(
         raise click.UsageError("--from comes after --to. Put the earlier date in --from.")
     config, count = load(config_path), 0
     require_safe(out, config)
-    wanted = listing.Selection(first or date.min, last or date.max, lead, all_revisions)
-    with explained(config.state_dir), lookup.snapshot(config.state_dir) as db:
-        chosen, now_s = choice.chosen(db, series), health.load(db).cycle_s
+    wanted = export.Selection(
+        first.date() if first else date.min, last.date() if last else date.max, lead, all_revisions
+    )
+    with explained(config.state_dir), snapshot(config.state_dir) as db:
+        chosen, now_s = lookup.chosen(db, series), health.load(db).cycle_s
         # Without the byte order mark, Excel garbles names and units that are not ASCII.
         with out.open("w", encoding="utf-8-sig", newline="") if out else nullcontext(sys.stdout) as stream:
             # The quotes keep a name with a semicolon in one cell where that is the separator.
             writer = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-            writer.writerow(listing.COLUMNS)
+            writer.writerow(export.HEADINGS)
             for one in chosen:
-                rows = list(listing.rows(db, config, one, wanted, now_s))
+                rows = list(export.rows(db, config, one, wanted, now_s))
                 writer.writerows(rows)
                 count += len(rows)
     say(f"Wrote {counted(count, 'forecast')} of {counted(len(chosen), 'series')}.", aside=True)

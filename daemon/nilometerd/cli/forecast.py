@@ -4,26 +4,23 @@ import sys
 
 import click
 
-from nilometer.engine.replay import advance
-from nilometer.engine.state import State
-from nilometer.engine.step import COLUMNS
+from nilometer.engine.advance import advance_one
+from nilometer.engine.state import EngineState
 from nilometer.errors import TooFewReadingsError
-from nilometer.periods import date_of
-from nilometer.words import amount, counted
+from nilometer.formatting import amount, counted
+from nilometerd.cli import text
 from nilometerd.cli.progress import progress_bar
 from nilometerd.cli.target import Target, target_options
-from nilometerd.specs import spec_for, with_holidays
 
 
 @click.command()
 @target_options
 def command(target: Target) -> None:
     """Tune on a series and print its next forecast: a table on a terminal, and CSV anywhere else."""
-    spec, origin = spec_for(target.series), target.window.end
-    history = with_holidays(target.window, target.config, target.series, origin)
+    spec, origin = target.definition.spec, target.window.end
     try:
         with progress_bar("Tuning") as progress:
-            _, outlook = advance(spec, State(), history, origin, progress)
+            _, outlook = advance_one(spec, EngineState(), target.window, origin, progress)
     except TooFewReadingsError as error:
         raise TooFewReadingsError(f"{target.name}: no forecast, as {error}.") from None
 
@@ -36,11 +33,10 @@ def command(target: Target) -> None:
         )
     click.echo(" ".join(notes), err=True)
 
-    for_people = sys.stdout.isatty()
-    rows = [["date", "lead", *COLUMNS]]
-    for lead, numbers in enumerate(outlook.numbers.tolist()):
-        cells = map(amount if for_people else repr, numbers)
-        rows.append([date_of(origin + lead, spec.period).isoformat(), str(lead + 1), *cells])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        click.echo("  ".join(map(str.rjust, row, widths)) if for_people else ",".join(row))
+    if sys.stdout.isatty():
+        rows = text.forecast_rows(target.definition.calendar, origin, outlook.numbers, amount)
+        text.say_table(text.FORECAST_HEADS, rows, right=text.FORECAST_HEADS)
+    else:
+        click.echo(
+            text.as_csv(text.forecast_rows(target.definition.calendar, origin, outlook.numbers)), nl=False
+        )

@@ -9,22 +9,23 @@ from typing import Any
 import click
 
 from nilometer.errors import ConfigError, DataError
-from nilometer.periods import Calendar, date_of
+from nilometer.formatting import counted
+from nilometer.periods import Calendar
+from nilometer.readings.dated import is_monthly
 from nilometer.readings.metering import Metering, Readings
-from nilometer.words import counted
 from nilometerd.cli.file_options import layout_options
 from nilometerd.cli.options import config_option
 from nilometerd.cli.progress import progress_bar
 from nilometerd.cli.target import series_and_group
 from nilometerd.config import load
-from nilometerd.config.sources import Origin
+from nilometerd.config.sources import Location
+from nilometerd.connectors.file_instants import pace_of
+from nilometerd.connectors.file_source import FileSource, layout_of
+from nilometerd.connectors.influx import Influx, influxql
+from nilometerd.connectors.influx.importing import Place, find_place, write
 from nilometerd.files import Table, read_table
-from nilometerd.importing.place import Place, find_place, write
-from nilometerd.importing.plan import Plan, plan_import
-from nilometerd.influx import Influx
-from nilometerd.sources import influxql, open_source
-from nilometerd.sources.file_feed import FileFeed, layout_of
-from nilometerd.sources.stamps import pace_of
+from nilometerd.import_plan import Plan, plan_import
+from nilometerd.ingest import SeriesReader
 
 
 @click.command()
@@ -65,44 +66,44 @@ def command(
     if group and not series.group_by:
         raise ConfigError(f"{series.name} has no `group_by`. Import into it as plain {series.name}.")
     keys = {key: value for key, value in layout.items() if value is not None}
-    table = read_table(file, layout_of(Origin.model_validate(keys)))
+    table = read_table(file, layout_of(Location.model_validate(keys)))
     for note in table.notes:
         click.echo(f"{file.name}: {note}", err=True)
 
     with Influx(config.influxdb) as influx:
         place = find_place(influx, series, group, part, covariate, int(time.time() - table.times_s[0]))
-        feed = open_source(config, series, influx).feed(place.origin, place.covariate)
-        offered, given = _offered(file, table, feed.metering, feed.calendar, stamped)
-        found = feed.fetch(None, influxql.LATEST_S, [tuple(place.group.values())])
+        source = SeriesReader(config, series, influx).source(place.location, place.covariate)
+        offered, given = _offered(file, table, source.metering, source.calendar, stamped)
+        found = source.fetch(None, influxql.LATEST_S, [tuple(place.group.values())])
         stored = Readings.joined([readings for _, readings in found])
         plan = plan_import(
-            offered._replace(values=offered.values * scale), given, stored, feed.metering, feed.calendar
+            offered._replace(values=offered.values * scale), given, stored, source.metering, source.calendar
         )
         # Weather has no usual size to hold a file against.
         if plan.doubt and not force and not covariate:
             raise DataError(
-                f"{plan.doubt} The series takes them for {place.origin.reading} readings. Nothing was written: "
+                f"{plan.doubt} The series takes them for {place.location.reading} readings. Nothing was written: "
                 "check --value, convert the unit with --scale, or insist with --force."
             )
         if not dry_run and len(plan.new.times_s):
             with progress_bar("Importing") as progress:
                 write(influx, place, plan.new, progress)
-    _report(plan, place, feed.calendar, table.column, dry_run)
+    _report(plan, place, source.calendar, table.column, dry_run)
 
 
 def _offered(
     file: Path, table: Table, metering: Metering, calendar: Calendar, stamped: str | None
 ) -> tuple[Readings, Metering]:
     """The file's readings as instants, and how they are to be read."""
-    if calendar.period == "day" and metering.kind != "counter" and pace_of(table).endswith("monthly"):
+    if not is_monthly(calendar.period) and metering.kind != "counter" and pace_of(table).endswith("monthly"):
         raise DataError(f"{file.name} has monthly values, and the series counts days. Import daily ones.")
     if table.times_s[0] < influxql.EARLIEST_S or table.times_s[-1] > influxql.LATEST_S:
         raise DataError(f"{file.name} begins before 1679, which InfluxDB cannot hold. Remove those lines.")
     # A date names its own day. A time of day follows the habit of the series' live readings.
     habit = table.stamped_at_end or (metering.stamped_at_end and table.resolution == "time")
     metering = replace(metering, stamped_at_end=stamped == "end" if stamped else habit)
-    feed = FileFeed(file, table, None, (), metering, calendar, zone_named=True)
-    return feed.readings, feed.metering
+    source = FileSource(file, table, None, (), metering, calendar, zone_named=True)
+    return source.readings, source.metering
 
 
 def _report(plan: Plan, place: Place, calendar: Calendar, column: str, dry_run: bool) -> None:
@@ -116,7 +117,7 @@ def _report(plan: Plan, place: Place, calendar: Calendar, column: str, dry_run: 
     if len(plan.unlike):
         click.echo(
             f"{counted(len(plan.unlike), period)} will not read as in the file alone, the first being "
-            f"{date_of(int(plan.unlike[0]), period)}. `nilometer read --config` shows the result."
+            f"{calendar.isoformat(int(plan.unlike[0]))}. `nilometer read --config` shows the result."
         )
     if len(times_s) and not dry_run:
         click.echo("Run `nilometer retrain` for the forecasts to learn from them.", err=True)

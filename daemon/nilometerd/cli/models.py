@@ -6,11 +6,12 @@ from zoneinfo import ZoneInfo
 
 import click
 
-from nilometer.words import counted
+from nilometer.formatting import counted, quantity
 from nilometerd.cli.access import explained
 from nilometerd.cli.options import config_option
-from nilometerd.cli.text import quantity, say, say_json
+from nilometerd.cli.text import say, say_json
 from nilometerd.config import Config, load
+from nilometerd.state.database import snapshot
 from nilometerd.views import lookup, models
 from nilometerd.views.shapes import Version, Versions
 from nilometerd.web.client import listening
@@ -48,7 +49,7 @@ def _history(config: Config, series: str) -> Versions:
     if client := listening(config.state_dir):
         history: Versions = client.get("models", id=series)
         return history
-    with lookup.snapshot(config.state_dir) as db:
+    with snapshot(config.state_dir) as db:
         return models.history(db, lookup.one(db, series))
 
 

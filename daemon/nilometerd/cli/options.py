@@ -1,8 +1,12 @@
 """Options that several commands share."""
 
+from datetime import datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import click
+
+from nilometer.errors import ConfigError
 
 config_option = click.option(
     "--config",
@@ -14,3 +18,12 @@ config_option = click.option(
     show_envvar=True,
     help="The config file.",
 )
+
+
+def instant_s(text: str, zone: ZoneInfo) -> int:
+    """The value of --now."""
+    try:
+        instant = datetime.fromisoformat(text)
+    except ValueError:
+        raise ConfigError(f"--now: {text!r} is not a time. Write it like 2024-08-15T06:00.") from None
+    return int((instant if instant.tzinfo else instant.replace(tzinfo=zone)).timestamp())

@@ -3,15 +3,14 @@
 from pathlib import Path
 
 from nilometer.errors import NilometerError
-from nilometer.periods import date_of
-from nilometer.words import counted
-from nilometerd.cli.text import period_name, quantity, say
+from nilometer.formatting import counted, quantity
+from nilometerd.cli.text import say
+from nilometerd.records import Series
 from nilometerd.state import health
 from nilometerd.state import series as series_table
-from nilometerd.state.series import Series
+from nilometerd.state.database import snapshot
 from nilometerd.statuses import WITHOUT_FORECAST
-from nilometerd.views import progress
-from nilometerd.views.lookup import snapshot
+from nilometerd.views import requests as request_views
 from nilometerd.views.shapes import Item
 
 MOST_SHOWN = 20
@@ -30,7 +29,7 @@ def forecasts(folder: Path) -> Before:
 def report(folder: Path, number: int, before: Before) -> None:
     """Print failures, then the largest changes. Raise if any work was left undone for the request's series."""
     with snapshot(folder) as db:
-        request, output_failure = progress.request(db, number, None), health.load(db).output_failure
+        request, output_failure = request_views.request(db, number, None), health.load(db).output_failure
         series = {one.series_id: one for one in series_table.every(db)}
 
     def is_undone(item: Item) -> bool:
@@ -76,8 +75,8 @@ def _change(series: Series, before: Before) -> float | None:
 def _movement(series: Series, before: Before) -> str:
     if series.summary is None or series.status in WITHOUT_FORECAST:
         return series.detail
-    period, earlier, now = series.calendar.period, _earlier(series, before), series.summary.numbers[0]
-    opening = f"The forecast for {period_name(date_of(series.summary.origin, period).isoformat(), period)}"
+    calendar, earlier, now = series.calendar, _earlier(series, before), series.summary.numbers[0]
+    opening = f"The forecast for {calendar.period.label(calendar.start(series.summary.origin))}"
     if earlier is None or earlier == now:
         return f"{opening} {'is' if earlier is None else 'stays at'} {quantity(now, series.unit)}."
     change = _change(series, before)

@@ -7,10 +7,9 @@ import sys
 import click
 import numpy as np
 
-from nilometer.periods import date_of
+from nilometer.formatting import counted
 from nilometer.readings.flags import Flag
 from nilometer.screening import Cause, screen
-from nilometer.words import counted
 from nilometerd.cli.target import Target, target_options
 from nilometerd.cli.text import say
 from nilometerd.spreadsheet import inert
@@ -27,13 +26,13 @@ def command(target: Target, screened: bool) -> None:
     window = target.window
     count = len(window.values)
     # Fifteen digits drop the noise of adding up. Values that only pass through keep all of theirs.
-    digits = 15 if target.series.reading or target.series.output_unit else 17
+    digits = 15 if target.definition.entry.reading or target.definition.entry.output_unit else 17
     columns = {
-        "date": [date_of(index, window.period).isoformat() for index in range(window.start, window.end)],
+        "date": [target.definition.calendar.isoformat(index) for index in range(window.start, window.end)],
         "value": [_number(value, digits) for value in window.values.tolist()],
     }
     headings, cells = list(columns), list(columns.values())
-    for name, values in zip(target.series.covariates, window.covariates.T, strict=True):
+    for name, values in zip(target.definition.entry.covariates, window.covariates.T, strict=True):
         headings.append(inert(name))
         cells.append([_number(value, digits) for value in values[:count].tolist()])
     if screened:
@@ -55,8 +54,6 @@ def _number(value: float, digits: int) -> str:
 
 
 def _causes(target: Target) -> list[str]:
-    from nilometerd.specs import spec_for
-
     window = target.window
-    causes = screen(window.values, window.start, window.period, spec_for(target.series).rules)
+    causes = screen(window.values, window.start, window.period, target.definition.spec.rules)
     return [Cause(cause).words if cause else "" for cause in causes.tolist()]

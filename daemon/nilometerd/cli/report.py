@@ -5,21 +5,20 @@ from pathlib import Path
 
 import click
 
-from nilometer.periods import LONGEST_HORIZON
-from nilometer.words import counted
+from nilometer.formatting import counted
+from nilometer.periods import MONTHS, PERIODS
 from nilometerd.cli.access import explained
 from nilometerd.cli.options import config_option
 from nilometerd.cli.outputs import require_safe
 from nilometerd.cli.text import say
 from nilometerd.config import Config, load
-from nilometerd.reports import choice
-from nilometerd.reports.account import Account, Term, account
-from nilometerd.reports.account_page import account_page
+from nilometerd.reports.accuracy import ReportSpan, SeriesAccuracy, accuracy_of
+from nilometerd.reports.accuracy_page import accuracy_page
 from nilometerd.state import health
-from nilometerd.state.database import Database
+from nilometerd.state.database import Database, snapshot
 from nilometerd.views import lookup
 
-_LEAD = click.IntRange(1, max(LONGEST_HORIZON.values()))
+_LEAD = click.IntRange(1, max(period.spans.longest_horizon for period in PERIODS.values()))
 
 
 @click.command()
@@ -48,32 +47,34 @@ def command(
         raise click.UsageError("The month must lie between the years 1800 and 2200.")
     config = load(config_path)
     require_safe(out, config)
-    asked = Term(month.year, month.month) if month else Term(year) if year else None
-    with explained(config.state_dir), lookup.snapshot(config.state_dir) as db:
-        term, accounts = _accounts(db, config, series, asked, lead)
-    out = out or Path(f"nilometer-{term.first.isoformat()[: 7 if term.month else 4]}.html")
-    out.write_text(account_page(accounts, term, lead), "utf-8")
-    say(f"Wrote {out}: {term.name}, {counted(len(accounts), 'series')}.", aside=True)
+    asked = ReportSpan(month.year, month.month) if month else ReportSpan(year) if year else None
+    with explained(config.state_dir), snapshot(config.state_dir) as db:
+        span, accuracies = _accuracies(db, config, series, asked, lead)
+    out = out or Path(f"nilometer-{span.first.isoformat()[: 7 if span.month else 4]}.html")
+    out.write_text(accuracy_page(accuracies, span, lead), "utf-8")
+    say(f"Wrote {out}: {span.name}, {counted(len(accuracies), 'series')}.", aside=True)
 
 
-def _accounts(
-    db: Database, config: Config, names: tuple[str, ...], asked: Term | None, lead: int
-) -> tuple[Term, list[Account]]:
-    chosen, now_s = choice.chosen(db, names), health.load(db).cycle_s
+def _accuracies(
+    db: Database, config: Config, names: tuple[str, ...], asked: ReportSpan | None, lead: int
+) -> tuple[ReportSpan, list[SeriesAccuracy]]:
+    chosen, now_s = lookup.chosen(db, names), health.load(db).cycle_s
     today = datetime.fromtimestamp(now_s, config.zone).date()
-    terms = [asked] if asked else _usual_terms(today, any(one.calendar.period == "day" for one in chosen))
-    for term in terms:
-        accounts = [account(db, config, one, term, lead, now_s) for one in chosen]
-        if any(one.count for one in accounts):
-            return term, accounts
+    spans = (
+        [asked] if asked else _usual_spans(today, any(one.calendar.period.length < MONTHS for one in chosen))
+    )
+    for span in spans:
+        accuracies = [accuracy_of(db, config, one, span, lead, now_s) for one in chosen]
+        if any(one.card.count for one in accuracies):
+            return span, accuracies
     raise lookup.RefusedError(
-        f"No period of {' or '.join(term.name for term in terms)} has both a reading and a forecast at lead {lead}, "
+        f"No period of {' or '.join(span.name for span in spans)} has both a reading and a forecast at lead {lead}, "
         f"as of the last cycle on {today}. `nilometer export` lists what the state holds; "
         "`nilometer backtest` scores the time before the daemon ran."
     )
 
 
-def _usual_terms(today: date, daily: bool) -> list[Term]:
+def _usual_spans(today: date, by_month: bool) -> list[ReportSpan]:
     """The last that has ended, and for a new installation the one in progress."""
-    current = Term(today.year, today.month if daily else None)
+    current = ReportSpan(today.year, today.month if by_month else None)
     return [current.before(), current]

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import click
 
-from nilometer.words import counted
+from nilometer.formatting import counted
+from nilometerd import actions
 from nilometerd.cli.access import explained
 from nilometerd.cli.options import config_option
-from nilometerd.cli.ordering import Errand, carry_out
+from nilometerd.cli.submission import Submission, carry_out
 from nilometerd.cli.text import say
 from nilometerd.config import load
 from nilometerd.state import database
-from nilometerd.web import orders
 from nilometerd.web.client import listening
 
 
@@ -36,13 +36,13 @@ def command(config_path: Path, series: tuple[str, ...], wait: bool, force: bool,
         _cancel(config.state_dir, series)
         return
     undo = shlex.join(["nilometer", "retrain", "--config", str(config_path), "--cancel", *series])
-    errand = Errand(
+    submission = Submission(
         "Retraining",
         lambda client: client.post("retrain", series=series, force=force),
-        lambda db, now_s: orders.retrain(db, series, force, now_s),
+        lambda db, now_s: actions.retrain(db, series, force, now_s),
         f"To cancel it: {undo}",
     )
-    carry_out(config, errand, wait=wait)
+    carry_out(config, submission, wait=wait)
 
 
 def _cancel(folder: Path, series: tuple[str, ...]) -> None:
@@ -52,7 +52,7 @@ def _cancel(folder: Path, series: tuple[str, ...]) -> None:
         else:
             # With no cycle, which would first do the very work that is to be cancelled.
             with closing(database.connect(folder)) as db:
-                cancelled = orders.cancel_retraining(db, series)
+                cancelled = actions.cancel_retraining(db, series)
     if cancelled:
         say(f"Cancelled the retraining of {counted(cancelled, 'series')}. The serving models stay.")
     else:

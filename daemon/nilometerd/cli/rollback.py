@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
+from nilometerd import actions
 from nilometerd.cli.options import config_option
-from nilometerd.cli.ordering import Errand, carry_out
+from nilometerd.cli.submission import Submission, carry_out
 from nilometerd.config import load
-from nilometerd.web import orders
 
 
 @click.command()
@@ -23,15 +23,15 @@ def command(config_path: Path, series: str, version: int | None, release: bool) 
     if release and version is not None:
         raise click.UsageError("--release takes no VERSION.")
     if release:
-        errand = Errand(
+        submission = Submission(
             "Releasing",
             lambda client: client.post("release", series=series),
-            lambda db, now_s: orders.release(db, series, now_s),
+            lambda db, now_s: actions.release(db, series, now_s),
         )
     else:
-        errand = Errand(
+        submission = Submission(
             "Rolling back",
             lambda client: client.post("rollback", series=series, version=version),
-            lambda db, now_s: orders.rollback(db, series, version, now_s),
+            lambda db, now_s: actions.rollback(db, series, version, now_s),
         )
-    carry_out(load(config_path), errand)
+    carry_out(load(config_path), submission)

@@ -1,12 +1,11 @@
 """`nilometer run`."""
 
-from datetime import datetime
 from pathlib import Path
 
 import click
 
 from nilometer.errors import NilometerError
-from nilometerd.cli.options import config_option
+from nilometerd.cli.options import config_option, instant_s
 from nilometerd.config import load, verify
 from nilometerd.logs import start_logging
 
@@ -18,12 +17,11 @@ MOST_PROBLEMS_SHOWN = 20
 @click.option("--once", is_flag=True, help="Do one cycle, tuning first where needed, then exit.")
 @click.option(
     "--now",
-    type=datetime.fromisoformat,
     metavar="TIME",
     help="With --once: act as at this ISO time, seeing only earlier readings. "
     "InfluxDB is written only if output_database is set.",
 )
-def command(config_path: Path, once: bool, now: datetime | None) -> None:
+def command(config_path: Path, once: bool, now: str | None) -> None:
     """Run the daemon: read, forecast and write, until stopped. SIGHUP reloads the config."""
     if now and not once:
         raise click.UsageError("--now needs --once.")
@@ -36,10 +34,10 @@ def command(config_path: Path, once: bool, now: datetime | None) -> None:
 
         Service(config).run(serve)
         return
-    from nilometerd.work.alone import lone_worker
+    from nilometerd.cycle.standalone import standalone_worker
 
-    now_s = now.replace(tzinfo=now.tzinfo or config.zone).timestamp() if now else None
-    with lone_worker(config, now_s) as worker:
+    now_s = instant_s(now, config.zone) if now else None
+    with standalone_worker(config, now_s) as worker:
         if undone := worker.undone():
             more = [f"... and {extra} more."] if (extra := len(undone) - MOST_PROBLEMS_SHOWN) > 0 else []
             raise NilometerError(

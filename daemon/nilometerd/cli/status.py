@@ -12,14 +12,14 @@ import click
 from pydantic_core import to_json
 
 from nilometer.errors import NilometerError
-from nilometer.words import counted
+from nilometer.formatting import counted, percent, quantity
 from nilometerd.cli.access import explained
 from nilometerd.cli.options import config_option
-from nilometerd.cli.text import duration, percent, period_name, quantity, say, say_table
+from nilometerd.cli.text import duration, period_name, say, say_table
 from nilometerd.config import Config, load
+from nilometerd.state.database import snapshot
 from nilometerd.state.folder import in_use
 from nilometerd.views import fleet
-from nilometerd.views.lookup import snapshot
 from nilometerd.views.shapes import Daemon, Fleet, Row
 from nilometerd.web import address
 

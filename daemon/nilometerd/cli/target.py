@@ -5,10 +5,8 @@ import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
-from zoneinfo import ZoneInfo
 
 import click
 import numpy as np
@@ -16,21 +14,22 @@ from pydantic import BaseModel, ValidationError
 
 from nilometer.arrays import IntArray
 from nilometer.errors import ConfigError, DataError
-from nilometer.periods import Period
+from nilometer.formatting import counted, listed
+from nilometer.periods import DAY, MONTH, PERIODS, Period
 from nilometer.readings.flags import Flag, FlagArray
 from nilometer.window import Window
-from nilometer.words import counted
 from nilometerd.cli.file_options import LAYOUT_KEYS, layout_options, names, pairs, stacked
+from nilometerd.cli.options import instant_s
 from nilometerd.cli.text import say
 from nilometerd.config import Config, SeriesConfig, load, verify
 from nilometerd.config.loading import explain
-from nilometerd.config.sources import Origin
-from nilometerd.influx import Influx
-from nilometerd.sources import Found, Source, open_source, series_id_of
-from nilometerd.sources.empty import listed
-from nilometerd.sources.file_feed import FileFeed, layout_of, load_table
-from nilometerd.sources.ids import Group, split_id
-from nilometerd.sources.stamps import pace_of, written_zone
+from nilometerd.config.sources import Location
+from nilometerd.connectors.file_instants import pace_of, written_zone
+from nilometerd.connectors.file_source import FileSource, layout_of, load_table
+from nilometerd.connectors.influx import Influx
+from nilometerd.definition import Definition
+from nilometerd.ids import TagValues, series_id_of, split_id
+from nilometerd.ingest import Fetched, SeriesReader
 
 _METER_KEYS = (
     "period",
@@ -52,19 +51,19 @@ Model = TypeVar("Model", bound=BaseModel)
 class Target:
     name: str
     config: Config
-    series: SeriesConfig
+    definition: Definition
     window: Window
-    """All raw history, ending where the clock stands."""
+    """All raw history with its holidays, ending where the clock stands."""
     flags: FlagArray
     delays: IntArray | None
     horizon: int | None
-    """As given on the command line. `series.horizon` has the default otherwise."""
+    """As given on the command line. The definition has the default otherwise."""
     column: str | None = None
     """The heading of the values in a file."""
 
     @property
     def unit(self) -> str | None:
-        return self.series.reported_unit
+        return self.definition.entry.reported_unit
 
 
 _source_options = stacked(
@@ -74,7 +73,7 @@ _source_options = stacked(
     ),
     click.option("--now", metavar="TIME", help="Act as at this ISO time, seeing only earlier readings."),
     layout_options,
-    click.option("--period", type=click.Choice(["day", "month"]), help="Default: as the file is spaced."),
+    click.option("--period", type=click.Choice(list(PERIODS)), help="Default: as the file is spaced."),
     click.option(
         "--reading",
         type=click.Choice(["total", "rate", "counter"]),
@@ -136,16 +135,17 @@ def open_target(
         series, wanted = _configured(config, subject, options)
     verify(config.model_copy(update={"series": [series], "tls": None, "dask_scheduler": None}))
     with Influx(config.influxdb) if config.influxdb else nullcontext() as influx:
-        source = open_source(config, series, influx)
-        found = _find(source, wanted, now)
+        reader = SeriesReader(config, series, influx)
+        found = _find(reader, wanted, now)
     name = found.series_id if config_path else series.name
-    table = feed.table if series.file and isinstance(feed := source.feed(series), FileFeed) else None
+    table = source.table if series.file and isinstance(source := reader.source(series), FileSource) else None
     _report(name, found, series, table.notes if table else ())
+    definition = Definition(config, series)
     return Target(
         name,
         config,
-        series,
-        found.window,
+        definition,
+        definition.with_holidays(found.window, found.window.end),
         found.flags,
         found.delays,
         options.get("horizon"),
@@ -156,8 +156,8 @@ def open_target(
 def _file_config(path: Path, options: dict[str, Any]) -> Config:
     keys = {"name": path.stem[:200] or "readings", "file": path, **options}
     keys["covariates"] = dict(map(_covariate, options.get("covariates", ())))
-    origin = _validated(Origin, {key: options.get(key) for key in LAYOUT_KEYS})
-    table = load_table(path, layout_of(origin, covariates=list(keys["covariates"])))
+    location = _validated(Location, {key: options.get(key) for key in LAYOUT_KEYS})
+    table = load_table(path, layout_of(location, covariates=list(keys["covariates"])))
     if "period" not in keys:
         keys["period"] = _period(path, pace_of(table), options.get("reading"), options.get("reports"))
     zone = keys.pop("timezone", None) or written_zone(table).key
@@ -175,16 +175,16 @@ def _covariate(text: str) -> tuple[str, dict[str, str]]:
 
 def _period(path: Path, pace: str, reading: str | None, reports: str | None) -> Period:
     if pace == "monthly" or (pace == "less than monthly" and reading == "counter"):
-        return "month"
+        return MONTH
     if pace in ("sub-daily", "daily") or reading == "counter" or reports in ("on_change", "while_running"):
-        return "day"
+        return DAY
     raise ConfigError(
         f"{path} has readings {pace}, and Nilometer forecasts days or months. For reads of a register, add "
         "--reading counter; for daily or monthly values with many missing, add --period."
     )
 
 
-def series_and_group(config: Config, subject: str) -> tuple[SeriesConfig, Group]:
+def series_and_group(config: Config, subject: str) -> tuple[SeriesConfig, TagValues]:
     """The definition that a name or series_id belongs to, and the tag values that it spells."""
     plain = any(series.name == subject for series in config.series)
     name, group = (subject, ()) if plain else split_id(subject)
@@ -218,33 +218,24 @@ def _validated(model: type[Model], keys: dict[str, Any]) -> Model:
         raise ConfigError(option.replace("_", "-") + problem) from None
 
 
-def _find(source: Source, wanted: str | None, now: str | None) -> Found:
-    end_s = None if now else source.end_of_files_s()
-    now_s = instant_s(now, source.calendar.zone) if now else int(time.time()) if end_s is None else end_s
+def _find(reader: SeriesReader, wanted: str | None, now: str | None) -> Fetched:
+    end_s = None if now else reader.end_of_files_s()
+    now_s = instant_s(now, reader.calendar.zone) if now else int(time.time()) if end_s is None else end_s
     # No more readings will come to a file's last period.
     settle_s = None if end_s is None else 0
-    if wanted or not source.series.group_by:
-        for found in source.read(now_s, None, only=[wanted] if wanted else None, settle_s=settle_s):
+    if wanted or not reader.series.group_by:
+        for found in reader.read(now_s, None, only=[wanted] if wanted else None, settle_s=settle_s):
             return found
-    identifiers = source.series_ids(now_s) if wanted or source.series.group_by else []
+    identifiers = reader.series_ids(now_s) if wanted or reader.series.group_by else []
     if len(identifiers) == 1 and not wanted:
-        return _find(source, identifiers[0], now)
+        return _find(reader, identifiers[0], now)
     if identifiers:
-        asked = f"There is no series {wanted!r}" if wanted else f"{source.series.name} is several series"
+        asked = f"There is no series {wanted!r}" if wanted else f"{reader.series.name} is several series"
         raise DataError(f"{asked}. Name one of {listed(identifiers)}.")
-    raise DataError(source.explain_empty(now_s))
+    raise DataError(reader.explain_empty(now_s))
 
 
-def instant_s(text: str, zone: ZoneInfo) -> int:
-    """The value of --now."""
-    try:
-        instant = datetime.fromisoformat(text)
-    except ValueError:
-        raise ConfigError(f"--now: {text!r} is not a time. Write it like 2024-08-15T06:00.") from None
-    return int((instant if instant.tzinfo else instant.replace(tzinfo=zone)).timestamp())
-
-
-def _report(name: str, found: Found, series: SeriesConfig, notes: tuple[str, ...]) -> None:
+def _report(name: str, found: Fetched, series: SeriesConfig, notes: tuple[str, ...]) -> None:
     if np.isnan(found.window.values).all():
         raise DataError(
             f"{name} has no complete {series.period}. {found.problem or 'More readings are needed.'}"

@@ -56,8 +56,8 @@ def _unknown_place(country: str, region: str | None) -> tuple[str, str] | None:
 
 def _series(config: Config) -> Problems:
     for number, series in enumerate(config.series):
-        for origin in series.all_origins():
-            yield from _unreadable(("series", number, "file"), origin.file)
+        for location in series.all_locations():
+            yield from _unreadable(("series", number, "file"), location.file)
         try:
             model_named(series.model, series.model_options)
         except ConfigError as error:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from nilometer.models import FACTORIES
-from nilometer.periods import HORIZON, LONGEST_HORIZON, SEASON
+from nilometer.periods import DAY
 from nilometerd.config.sources import SourceConfig
 from nilometerd.config.values import (
     ClockTime,
@@ -18,8 +18,10 @@ from nilometerd.config.values import (
 )
 
 LONGEST_WINDOW = 100_000
-# A period has four automatic revisions, and one is kept for a late reading.
-MOST_REISSUES = 3
+MOST_REVISIONS = 4
+"""Of a period, that no operator asked for. Each adds series to InfluxDB."""
+MOST_REISSUES = MOST_REVISIONS - 1
+"""One revision is kept for a late reading."""
 
 
 def _model_name(name: str) -> str:
@@ -51,7 +53,7 @@ class SeriesConfig(SourceConfig, Section):
     country: str | None = None
     region: str | None = None
     holidays: DateRanges | None = None
-    horizon: int = Field(default_factory=lambda given: HORIZON[given.get("period", "day")], ge=1)
+    horizon: int = Field(default_factory=lambda given: given.get("period", DAY).spans.horizon, ge=1)
     window: int | None = Field(None, le=LONGEST_WINDOW)
     retune_every: int | None = Field(None, ge=1, le=LONGEST_WINDOW)
     max_age: int | None = Field(None, ge=0, le=LONGEST_WINDOW)
@@ -64,9 +66,11 @@ class SeriesConfig(SourceConfig, Section):
 
     @model_validator(mode="after")
     def _within_reach(self) -> Self:
-        if self.horizon > LONGEST_HORIZON[self.period]:
-            raise SettingError(("horizon",), f"Choose 1 to {LONGEST_HORIZON[self.period]} {self.period}s.")
-        if self.window is not None and self.window < (least := 2 * SEASON[self.period]):
+        if self.horizon > self.period.spans.longest_horizon:
+            raise SettingError(
+                ("horizon",), f"Choose 1 to {self.period.spans.longest_horizon} {self.period}s."
+            )
+        if self.window is not None and self.window < (least := 2 * self.period.spans.season):
             raise SettingError(("window",), f"It counts {self.period}s. Keep at least {least}.")
         if len(set(self.reissue_at)) > MOST_REISSUES:
             raise SettingError(("reissue_at",), f"Keep at most {MOST_REISSUES} times.")

@@ -127,7 +127,7 @@ class Config(Section):
             names.add(series.name)
             if series.region and not (series.country or self.country):
                 raise SettingError(("series", number, "region"), "A region needs its country. Add one.")
-            if not self.influxdb and any(origin.file is None for origin in series.all_origins()):
+            if not self.influxdb and any(location.file is None for location in series.all_locations()):
                 raise SettingError(
                     ("series", number), "It reads InfluxDB. Add an influxdb section with url and database."
                 )

@@ -1,14 +1,22 @@
-"""The keys that say where readings come from and how they become days or months."""
+"""The keys that say where readings come from and how they become periods."""
 
 import datetime as dt
 import re
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
-from nilometer.periods import Period
+from nilometer.periods import PERIODS, Period
 from nilometer.readings.units import conversion
-from nilometerd.config.values import ClockTime, ConfigPath, Duration, OneOrMore, Section, SettingError
+from nilometerd.config.values import (
+    ClockTime,
+    ConfigPath,
+    Duration,
+    OneOrMore,
+    Section,
+    SettingError,
+    did_you_mean,
+)
 
 # The tags and fields of the `forecast` measurement, where the `group_by` tags are written too.
 _OUTPUT_NAME = re.compile(
@@ -40,6 +48,12 @@ def _by_name(given: Any) -> Any:
     return {str(name): {} for name in (given if isinstance(given, list | tuple) else [given])}
 
 
+def _period(given: Any) -> Period:
+    if str(given) not in PERIODS:
+        raise ValueError(f"Choose {' or '.join(PERIODS)}.{did_you_mean(str(given), PERIODS)}")
+    return PERIODS[str(given)]
+
+
 def _sign(given: Any) -> Any:
     return {"1": "+", "+1": "+", "plus": "+", "-1": "-", "minus": "-"}.get(str(given), given)
 
@@ -48,7 +62,7 @@ Name = Annotated[str, AfterValidator(_one_line)]
 Names = Annotated[tuple[Name, ...], OneOrMore]
 
 
-class Origin(Section):
+class Location(Section):
     """One field in InfluxDB or one column of a file, and what kind of readings it holds."""
 
     measurement: Name | None = None
@@ -88,10 +102,10 @@ class Origin(Section):
             raise ValueError(f"{what} reads InfluxDB, and `{stray[0]}` is for files only. Remove it")
 
 
-Child = TypeVar("Child", bound=Origin)
+Child = TypeVar("Child", bound=Location)
 
 
-def _inherit(child: Child, parent: Origin, keys: tuple[str, ...]) -> Child:
+def _inherit(child: Child, parent: Location, keys: tuple[str, ...]) -> Child:
     """Fill in what `child` leaves unsaid: `keys`, and its place as far as it shares the parent's."""
     said = {key for key in child.model_fields_set if getattr(child, key) not in (None, ())}
     same_table = child.file is None and (parent.file is None or child.measurement is None)
@@ -102,12 +116,12 @@ def _inherit(child: Child, parent: Origin, keys: tuple[str, ...]) -> Child:
     return child.model_copy(update=update)
 
 
-class Meter(Origin):
-    """An origin, and the places that hold its older history."""
+class Meter(Location):
+    """A location, and the places that hold its older history."""
 
-    history: Annotated[tuple[Origin, ...], OneOrMore] = ()
+    history: Annotated[tuple[Location, ...], OneOrMore] = ()
 
-    def origins(self) -> tuple[Origin, ...]:
+    def locations(self) -> tuple[Location, ...]:
         """Itself, then its history. The first that has a period's value gives it."""
         return (self, *(_inherit(older, self, (*_METER_KEYS, "scale")) for older in self.history))
 
@@ -118,14 +132,14 @@ class Part(Meter):
     sign: Annotated[Literal["+", "-"], BeforeValidator(_sign)] = "+"
 
 
-class Covariate(Origin):
+class Covariate(Location):
     """Weather or an upstream gauge. `forecast` overrides keys for the periods that have not ended."""
 
     aggregate: Literal["mean", "sum", "max", "min"] = "mean"
     group_by: Names = ()
-    forecast: Origin | None = None
+    forecast: Location | None = None
 
-    def forecast_origin(self) -> Origin | None:
+    def forecast_location(self) -> Location | None:
         return self.forecast and _inherit(self.forecast, self, (*_METER_KEYS, "scale"))
 
 
@@ -133,7 +147,7 @@ class SourceConfig(Meter):
     """A series definition as far as its readings go."""
 
     group_by: Names = ()
-    period: Period
+    period: Annotated[Period, PlainValidator(_period), PlainSerializer(str)]
     day_start: ClockTime = dt.time(0)
     output_unit: Name | None = None
     parts: tuple[Part, ...] = ()
@@ -164,11 +178,15 @@ class SourceConfig(Meter):
                 full[name] = covariate
         return full
 
-    def all_origins(self) -> list[Origin]:
+    def all_locations(self) -> list[Location]:
         """Every place that this definition reads."""
         covariates = self.full_covariates().values()
-        forecasts = [origin for covariate in covariates if (origin := covariate.forecast_origin())]
-        return [*(origin for term in self.terms() for origin in term.origins()), *covariates, *forecasts]
+        forecasts = [location for covariate in covariates if (location := covariate.forecast_location())]
+        return [
+            *(location for term in self.terms() for location in term.locations()),
+            *covariates,
+            *forecasts,
+        ]
 
     @model_validator(mode="after")
     def _check_terms(self) -> Self:
@@ -181,22 +199,22 @@ class SourceConfig(Meter):
                     ("group_by",), "This needs InfluxDB tags. In a file, pick one with `where`."
                 )
             self._check_meter(term, what)
-            for older in term.origins()[1:]:
+            for older in term.locations()[1:]:
                 self._check_meter(older, f"The history of {what.lower()}")
         if len({term.reading == "rate" for term in self.terms()}) > 1 and not self.reported_unit:
             raise ValueError("The parts mix rates and volumes. Give each a `unit`, and set `output_unit`")
         return self
 
-    def _check_meter(self, origin: Origin, what: str) -> None:
-        origin.require_place(what)
-        if origin.file is None and origin.reading is None:
+    def _check_meter(self, location: Location, what: str) -> None:
+        location.require_place(what)
+        if location.file is None and location.reading is None:
             raise ValueError(
                 f"{what} needs `reading`: total (amounts to add up), rate (a flow to average) "
                 "or counter (a rising register)"
             )
-        if origin.file and (lacking := [tag for tag in self.group_by if tag not in origin.where]):
+        if location.file and (lacking := [tag for tag in self.group_by if tag not in location.where]):
             raise ValueError(f"{what} is a file: say whose it is with `where: {{{lacking[0]}: ...}}`")
-        conversion(origin.unit, self.reported_unit, origin.reading)
+        conversion(location.unit, self.reported_unit, location.reading)
 
     @model_validator(mode="after")
     def _check_groups_and_covariates(self) -> Self:
@@ -206,7 +224,7 @@ class SourceConfig(Meter):
             raise SettingError(("group_by",), "This names a tag twice. Remove one.")
         for name, covariate in self.full_covariates().items():
             covariate.require_place(f"Covariate {name}")
-            if forecast := covariate.forecast_origin():
+            if forecast := covariate.forecast_location():
                 forecast.require_place(f"The forecast of covariate {name}")
             if covariate.reading not in (None, "counter"):
                 raise ValueError(f"Covariate {name} takes `aggregate` (mean, sum, max, min), not `reading`")

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from nilometer.errors import NilometerError
-from nilometer.words import counted
+from nilometer.formatting import counted
 from nilometerd.demo import utility
 from nilometerd.demo.clock import DemoClock
 from nilometerd.service import Service

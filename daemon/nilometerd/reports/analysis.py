@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 
 from nilometer.analysis import Analysis
-from nilometer.words import amount, counted
+from nilometer.formatting import amount, counted
+from nilometer.periods import YEARS
 from nilometerd.reports import analysis_charts as draw
-from nilometerd.reports import analysis_words as say
+from nilometerd.reports import analysis_text as say
 from nilometerd.reports.page import Block, Fact, Facts, Heading, Table, chart, render
 
 
@@ -118,8 +119,9 @@ def _models(analysis: Analysis, unit: str | None) -> Iterator[Block]:
     misses = {name: float(np.nanmean(np.abs(highest[name] - highest["reading"]))) for name in analysis.models}
     closest = min(misses, key=lambda name: misses[name])
     low = int(np.sum(highest[closest] < highest["reading"]))
+    peak = f"{period} of each month" if period.durations.backtest <= YEARS else "value of each calendar month"
     yield chart(
-        f"Peaks: the highest {'day of each month' if period == 'day' else 'value of each calendar month'}",
+        f"Peaks: the highest {peak}",
         f"{closest} came closest to the peaks, missing them by {amount(misses[closest])} on average. "
         f"Its highest forecast fell short of the highest reading in {counted(low, 'month')}.",
         lambda axes: draw.maxima(axes, analysis, unit),

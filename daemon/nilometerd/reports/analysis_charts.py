@@ -12,7 +12,7 @@ from nilometer.dynamics.entropy_ratio import EntropyRatio
 from nilometer.dynamics.local_constant import LocalConstant
 from nilometer.dynamics.surrogates import SurrogateTest
 from nilometer.models.studies.grid import Search
-from nilometer.periods import Period
+from nilometer.periods import YEARS, Period
 from nilometerd.reports.page import BLUE, GREEN, GREY, INK, ORANGE, PURPLE
 
 COLOURS = {"paper-lssvm": GREEN, "lcm-elm": BLUE, "er-elm": ORANGE}
@@ -44,7 +44,7 @@ def _curve(
 
 def _dates(analysis: Analysis) -> np.ndarray:
     window = analysis.window
-    return np.arange(window.start, window.end).astype("M8[D]" if window.period == "day" else "M8[M]")
+    return np.arange(window.start, window.end).astype(window.period.dtype)
 
 
 def _amounts(axes: Axes, unit: str | None) -> None:
@@ -99,7 +99,11 @@ def monthly_maxima(analysis: Analysis) -> dict[str, FloatArray]:
 
 def maxima(axes: Axes, analysis: Analysis, unit: str | None) -> None:
     months = _held_out_months(analysis)
-    order = list(dict.fromkeys(months.tolist())) if analysis.window.period == "day" else sorted(set(months))
+    order = (
+        list(dict.fromkeys(months.tolist()))
+        if analysis.window.period.durations.backtest <= YEARS
+        else sorted(set(months))
+    )
     for name, values in monthly_maxima(analysis).items():
         axes.plot(
             values[order],

@@ -8,16 +8,15 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from nilometer import scores
 from nilometer.arrays import FloatArray
-from nilometer.engine.backtest import Backtest, LeadScores
-from nilometerd.reports.backtest_words import HEADS, KEY, cells
+from nilometer.engine.backtest import Backtest
+from nilometer.scores import Scorecard
+from nilometerd.reports.backtest_text import HEADS, KEY, rows
 from nilometerd.reports.page import BLUE, GREY, INK, ORANGE, Block, Fact, Facts, Heading, Table, chart, render
-
-CLOSE_UP = {"day": 70, "month": 36}
 
 
 def backtest_page(backtest: Backtest, name: str, summary: str, unit: str | None) -> str:
-    leads, period = backtest.scores(), backtest.period
-    first = dict(zip(HEADS, cells(leads[0]), strict=True))
+    leads, period = backtest.scorecards(), backtest.period
+    first = dict(zip(HEADS, rows(leads)[0], strict=True))
     facts = [
         Fact(
             f"Mean error, 1 {period} ahead", f"{first['MAE']} {unit or ''}", f"{first['MAPE']} of the reading"
@@ -28,7 +27,7 @@ def backtest_page(backtest: Backtest, name: str, summary: str, unit: str | None)
     ]
     history, caption = partial(_history, backtest, unit), f"Each forecast was issued as its {period} began."
     blocks: list[Block] = [Facts(facts), chart("Forecasts and readings", caption, partial(history, 0))]
-    if len(backtest.origins) > 1.5 * (recent := CLOSE_UP[period]):
+    if len(backtest.origins) > 1.5 * (recent := period.spans.close_up):
         blocks.append(chart(f"The last {recent} {period}s", "", partial(history, -recent)))
     blocks += [
         chart(
@@ -54,17 +53,17 @@ def backtest_page(backtest: Backtest, name: str, summary: str, unit: str | None)
                 wide=False,
             ),
         ]
-    blocks += [Heading("Scores by lead"), Table(HEADS, [cells(lead) for lead in leads], labels=0), KEY]
+    blocks += [Heading("Scores by lead"), Table(HEADS, rows(leads), labels=0), KEY]
     return render(f"Backtest of {name}", summary, blocks)
 
 
 def _history(backtest: Backtest, unit: str | None, first: int, axes: Axes) -> None:
     origins = backtest.origins[first:]
     # Periods without a forecast stay visible as gaps.
-    rows = np.full((origins[-1] + 1 - origins[0], 6), np.nan)
-    rows[origins - origins[0]] = np.column_stack([backtest.numbers[first:, 0], backtest.readings[first:, 0]])
-    dates = np.arange(origins[0], origins[-1] + 1).astype(f"datetime64[{backtest.period[0].upper()}]")
-    forecast, lower_80, upper_80, lower_95, upper_95, readings = rows.T
+    table = np.full((origins[-1] + 1 - origins[0], 6), np.nan)
+    table[origins - origins[0]] = np.column_stack([backtest.numbers[first:, 0], backtest.readings[first:, 0]])
+    dates = np.arange(origins[0], origins[-1] + 1).astype(backtest.period.dtype)
+    forecast, lower_80, upper_80, lower_95, upper_95, readings = table.T
     axes.plot(
         dates, readings, ".", color=INK, markersize=3 if len(dates) > 150 else 5, label="Reading", zorder=3
     )
@@ -87,29 +86,33 @@ def _errors(backtest: Backtest, unit: str | None, axes: Axes) -> None:
     axes.hist(errors[~np.isnan(errors)], bins=31)
     axes.axvline(0, color=INK, linewidth=1)
     axes.xaxis.set_major_locator(MaxNLocator(4))
-    axes.set(xlabel=unit or "", ylabel=f"{backtest.period.capitalize()}s")
+    axes.set(xlabel=unit or "", ylabel=f"{backtest.period.name.capitalize()}s")
 
 
-def _error_by_lead(backtest: Backtest, leads: list[LeadScores], unit: str | None, axes: Axes) -> None:
-    numbers = [lead.lead for lead in leads]
-    naive = [scores.mae(readings, backtest.naive) for readings in backtest.readings.T]
+def _error_by_lead(backtest: Backtest, leads: list[Scorecard], unit: str | None, axes: Axes) -> None:
+    numbers = range(1, len(leads) + 1)
     axes.plot(numbers, [lead.mae for lead in leads], "o-", label="MAE")
-    axes.plot(numbers, [lead.peak_mae for lead in leads], "o-", label="MAE on peaks")
-    axes.plot(numbers, naive, "o-", color=GREY, label="MAE of the last reading")
+    axes.plot(
+        numbers, [scores.peak_mae(lead.readings, lead.forecast) for lead in leads], "o-", label="MAE on peaks"
+    )
+    axes.plot(numbers, [lead.naive_mae for lead in leads], "o-", color=GREY, label="MAE of the last reading")
     axes.set(
-        xlabel=f"{backtest.period.capitalize()}s ahead", ylabel=unit or "", xticks=numbers, ylim=(0, None)
+        xlabel=f"{backtest.period.name.capitalize()}s ahead",
+        ylabel=unit or "",
+        xticks=numbers,
+        ylim=(0, None),
     )
 
 
-def _coverage(backtest: Backtest, leads: list[LeadScores], axes: Axes) -> None:
-    numbers = [lead.lead for lead in leads]
-    held = {0.8: [lead.coverage_80 for lead in leads], 0.95: [lead.coverage_95 for lead in leads]}
+def _coverage(backtest: Backtest, leads: list[Scorecard], axes: Axes) -> None:
+    numbers = range(1, len(leads) + 1)
+    held = {0.8: [lead.coverage(80) for lead in leads], 0.95: [lead.coverage(95) for lead in leads]}
     for (level, shares), colour in zip(held.items(), (BLUE, ORANGE), strict=True):
         axes.plot(numbers, shares, "o-", color=colour, label=f"{level:.0%} interval")
         axes.axhline(level, color=colour, linestyle=":", linewidth=1)
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.set(
-        xlabel=f"{backtest.period.capitalize()}s ahead",
+        xlabel=f"{backtest.period.name.capitalize()}s ahead",
         xticks=numbers,
         ylim=(min(0.6, axes.get_ylim()[0]), 1.01),
     )

@@ -12,7 +12,7 @@ from typing import Any
 
 from nilometerd.state.folder import StateError, create_shared
 
-FORMAT = 1
+FORMAT = 2
 OLDEST_SQLITE = (3, 32)
 FILE_NAME = "state.db"
 SCHEMA = Path(__file__).with_name("schema.sql")
@@ -27,7 +27,10 @@ class NoStateError(StateError):
 
 
 def connect(folder: Path, *, create: bool = False) -> Database:
-    """Open the state. Only the holder of the folder's lock may `create` it."""
+    """Open the state. Only the holder of the folder's lock may `create` it, which also migrates an older one.
+
+    Commands that look at the state, or queue a request, work on every format as it is.
+    """
     if sqlite3.sqlite_version_info < OLDEST_SQLITE:
         raise StateError(
             f"This Python has SQLite {sqlite3.sqlite_version}, and the state needs "
@@ -58,10 +61,40 @@ def connect(folder: Path, *, create: bool = False) -> Database:
         db.execute("PRAGMA foreign_keys = ON")
         if found == 0:
             db.executescript(f"BEGIN; {SCHEMA.read_text()}; PRAGMA user_version = {FORMAT}; COMMIT")
+        elif create and found < FORMAT:
+            _migrate(db, found)
     except BaseException:
         db.close()
         raise
     return db
+
+
+def _migrate(db: Database, found: int) -> None:
+    from nilometerd.state.migrations import MIGRATIONS
+
+    with transaction(db):
+        for older in range(found, FORMAT):
+            MIGRATIONS[older](db)
+        db.execute(f"PRAGMA user_version = {FORMAT}")
+
+
+def require_writable(folder: Path) -> None:
+    with closing(connect(folder, create=True)) as db, transaction(db):
+        db.execute("DELETE FROM meta WHERE 0")
+
+
+def forgo_durability(db: Database) -> None:
+    """For a state that is thrown away afterwards. Waiting for the disk would take half the time."""
+    db.execute("PRAGMA synchronous = OFF")
+
+
+@contextmanager
+def snapshot(folder: Path) -> Iterator[Database]:
+    """The state as of one moment. SQLite refuses any write through it, and the daemon's work goes on."""
+    with closing(connect(folder)) as db:
+        db.execute("PRAGMA query_only = ON")
+        db.execute("BEGIN")
+        yield db
 
 
 def identity(folder: Path) -> int | None:
@@ -98,6 +131,21 @@ def transaction(db: Database) -> Iterator[None]:
     db.execute("BEGIN IMMEDIATE")
     with db:
         yield
+
+
+@contextmanager
+def savepoint(db: Database) -> Iterator[None]:
+    """Within a transaction: an error undoes this block alone, unless SQLite has already undone it all."""
+    db.execute("SAVEPOINT block")
+    try:
+        yield
+    except BaseException:
+        if db.in_transaction:
+            db.execute("ROLLBACK TO block")
+        raise
+    finally:
+        if db.in_transaction:
+            db.execute("RELEASE block")
 
 
 def recall(db: Database, key: str) -> Any:

@@ -1,18 +1,7 @@
 """Things that happened to a series and that an operator may want to see on a chart."""
 
-from dataclasses import dataclass
-from typing import Literal
-
+from nilometerd.records import Event, Series
 from nilometerd.state.database import Database
-from nilometerd.state.series import Series
-
-
-@dataclass(frozen=True, slots=True)
-class Event:
-    time_s: int
-    """When the model changed, or when the unusual period began."""
-    kind: Literal["unusual", "retune", "rollback"]
-    text: str
 
 
 def add(db: Database, series: Series, event: Event) -> None:

@@ -3,49 +3,17 @@
 import json
 import struct
 import sys
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
+from nilometerd.records import Issue, Series
 from nilometerd.state.database import Database
-from nilometerd.state.series import Series
-
-Reason = Literal["first", "readings", "timed", "operator", "recovered"]
-
-CORE = ("forecast", "lower_80", "upper_80", "lower_95", "upper_95")
 
 _COLUMNS = "origin, revision, issued_s, reason, model, data_age, of_record, horizon, fields, numbers, readings_key, id"
 
 
-@dataclass(slots=True)
-class Issue:
-    """One revision of the forecast made as period `origin` began."""
-
-    origin: int
-    revision: int
-    issued_s: int
-    reason: Reason
-    model: str
-    data_age: int
-    of_record: bool
-    leads: dict[str, list[float]]
-    """A value per lead for each of `CORE`, and for chances and parts of the forecast where there are any."""
-    overall: dict[str, float]
-    """What concerns the whole horizon: its total, limits, and the chance of ever crossing them."""
-    readings_key: str = ""
-    """Of the series' definition then. Under another one, it cannot be compared with today's readings."""
-    id: int = 0
-
-    @property
-    def horizon(self) -> int:
-        return len(self.leads["forecast"])
-
-    def same_forecast(self, other: "Issue") -> bool:
-        return all(self.leads[name] == other.leads[name] for name in CORE)
-
-
-def add(db: Database, series: Series, issue: Issue) -> None:
-    """Store the issue and fill in its `id`. If it is of record, no other revision is."""
-    period, issue.readings_key = series.calendar.period, issue.readings_key or series.readings_key
+def add(db: Database, series: Series, issue: Issue) -> int:
+    """Store the issue and return its `id`. If it is of record, no other revision is."""
+    period = series.calendar.period.name
     if issue.of_record and issue.revision:
         db.execute(
             "UPDATE issues SET of_record = 0 WHERE series = ? AND period = ? AND origin = ?",
@@ -68,10 +36,10 @@ def add(db: Database, series: Series, issue: Issue) -> None:
             issue.horizon,
             json.dumps([list(issue.leads), list(issue.overall)], separators=(",", ":")),
             struct.pack(f"<{len(numbers)}d", *numbers),
-            issue.readings_key,
+            issue.readings_key or series.readings_key,
         ),
     )
-    issue.id = cursor.lastrowid or 0
+    return cursor.lastrowid or 0
 
 
 def remove(db: Database, issue: Issue) -> None:
@@ -98,7 +66,7 @@ def numbered(db: Database, number: int) -> tuple[int, Issue]:
 
 def _select(db: Database, series: Series, clause: str, *values: int | str) -> list[Issue]:
     query = f"SELECT {_COLUMNS} FROM issues WHERE series = ? AND period = ? {clause}"
-    return [_issue(*row) for row in db.execute(query, (series.id, series.calendar.period, *values))]
+    return [_issue(*row) for row in db.execute(query, (series.id, series.calendar.period.name, *values))]
 
 
 def _issue(*row: Any) -> Issue:

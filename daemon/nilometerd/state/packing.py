@@ -7,9 +7,12 @@ import json
 import math
 import struct
 import zlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+
+from nilometer.periods import Period, period_named
 
 _HEAD = struct.Struct("<II")
 
@@ -19,8 +22,9 @@ class DamagedError(ValueError):
 
 
 class Packer:
-    def __init__(self, *kinds: type) -> None:
-        self._kinds = {kind.__name__: kind for kind in kinds}
+    def __init__(self, *kinds: type, **earlier: Callable[..., object]) -> None:
+        """`earlier` builds today's values from the fields of kinds that an earlier format stored."""
+        self._kinds = {kind.__name__: kind for kind in kinds} | earlier | {"Period": period_named}
 
     def pack(self, value: object) -> bytes:
         arrays: list[bytes] = []
@@ -30,12 +34,14 @@ class Packer:
             nonlocal size
             if isinstance(item, np.generic):
                 return item.item()
+            if isinstance(item, Period):
+                return {"@": "Period", "name": item.name}
             if isinstance(item, np.ndarray):
                 place = {"@": "array", "at": [item.dtype.str, item.shape, size]}
                 arrays.append(item.tobytes() + bytes(-item.nbytes % 8))
                 size += len(arrays[-1])
                 return place
-            fields = self._kinds[type(item).__name__].__match_args__  # type: ignore[attr-defined]
+            fields = self._kinds[type(item).__name__].__match_args__  # type: ignore[union-attr]
             return {"@": type(item).__name__, **{name: getattr(item, name) for name in fields}}
 
         document = json.dumps(value, default=plain, separators=(",", ":")).encode()

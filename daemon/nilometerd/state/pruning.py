@@ -1,25 +1,34 @@
 """How long the state keeps things."""
 
-from nilometerd.state.database import Database, transaction
+from nilometer.periods import PERIODS
+from nilometerd.state.database import Database, recall, remember, transaction
 
 DAY_S = 86_400
 REQUEST_DAYS = 30
 LEAST_VERSIONS = 12
-MONTHLY_FACTOR = 5
-"""Monthly forecasts are few and slow to judge, so they are kept this many times longer."""
 
 
-def prune(db: Database, now_s: int, keep_days: int) -> None:
+def prune_daily(db: Database, now_s: int, keep_days: int) -> None:
+    """Once a day, as of the day before: a clock that is wrong for less than a day then prunes nothing."""
+    marked_s = recall(db, "pruned_s")
+    if marked_s is None or abs(now_s - marked_s) >= DAY_S:
+        _prune(db, min(now_s, marked_s or 0), keep_days)
+        remember(db, "pruned_s", now_s)
+
+
+def _prune(db: Database, now_s: int, keep_days: int) -> None:
     """Drop what is older than `keep_days`, but nothing undelivered and no window that is in use."""
     ages = {
         "old": now_s - keep_days * DAY_S,
-        "older": now_s - MONTHLY_FACTOR * keep_days * DAY_S,
         "settled": now_s - REQUEST_DAYS * DAY_S,
         "least": LEAST_VERSIONS,
     }
+    for period in PERIODS.values():
+        kept_s = max(period.kept_longer * keep_days * DAY_S, period.longest.total_seconds())
+        query = """DELETE FROM issues WHERE period = ? AND start_s < ?
+            AND id NOT IN (SELECT issue FROM outbox WHERE issue IS NOT NULL)"""
+        db.execute(query, (period.name, now_s - kept_s))
     for statement in (
-        """DELETE FROM issues WHERE start_s < iif(period = 'day', :old, min(:older, :settled - 2 * 86400))
-            AND id NOT IN (SELECT issue FROM outbox WHERE issue IS NOT NULL)""",
         """DELETE FROM versions WHERE created_s < :old
             AND number <= (SELECT max(number) FROM versions AS own WHERE own.series = versions.series) - :least""",
         "DELETE FROM events WHERE time_s < :old",

@@ -6,7 +6,6 @@ SQLite checks its own structure, but not what the rows hold.
 import json
 import logging
 import sqlite3
-import zlib
 from collections.abc import Callable
 from contextlib import closing, suppress
 from datetime import time
@@ -14,9 +13,10 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from nilometer.periods import HORIZON
-from nilometer.words import counted
-from nilometerd.state import database, health, issues, versions
+from nilometer.formatting import counted
+from nilometer.periods import period_named
+from nilometerd.records import Version
+from nilometerd.state import database, health, issues, outbox
 from nilometerd.state import series as series_table
 from nilometerd.state.database import Database, transaction
 from nilometerd.state.folder import StateError
@@ -134,17 +134,13 @@ def _note(db: Database, key: str) -> object:
 
 def _version(db: Database, number: int) -> object:
     (facts,) = db.execute("SELECT facts FROM versions WHERE rowid = ?", (number,)).fetchone()
-    return versions.Version(**json.loads(facts))
-
-
-def _parcel(db: Database, number: int) -> object:
-    return zlib.decompress(db.execute("SELECT lines FROM outbox WHERE id = ?", (number,)).fetchone()[0])
+    return Version(**json.loads(facts))
 
 
 def _definition(db: Database, readings_key: str) -> object:
     query = "SELECT period, timezone, day_start, unit FROM definitions WHERE readings_key = ?"
     period, zone, day_start, _ = db.execute(query, (readings_key,)).fetchone()
-    return HORIZON[period], ZoneInfo(zone), time.fromisoformat(day_start)
+    return period_named(period), ZoneInfo(zone), time.fromisoformat(day_start)
 
 
 _ROWS: tuple[tuple[str, Callable[[Database, Any], object], str], ...] = (
@@ -156,6 +152,6 @@ _ROWS: tuple[tuple[str, Callable[[Database, Any], object], str], ...] = (
     ),
     ("SELECT id FROM issues", issues.numbered, "DELETE FROM issues WHERE id = ?"),
     ("SELECT rowid FROM versions", _version, "DELETE FROM versions WHERE rowid = ?"),
-    ("SELECT id FROM outbox WHERE issue IS NULL", _parcel, "DELETE FROM outbox WHERE id = ?"),
+    ("SELECT id FROM outbox WHERE issue IS NULL", outbox.record, "DELETE FROM outbox WHERE id = ?"),
 )
 """Which rows to try, how to read one, and what to do if that fails."""

@@ -4,20 +4,18 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from nilometerd.records import Action
 from nilometerd.state.database import Database, transaction
 
-Kind = Literal["retrain", "rollback", "release"]
 ItemState = Literal["queued", "running", "done", "failed", "cancelled"]
 
 _OPEN = "state IN ('queued', 'running')"
 
 
-class Order(NamedTuple):
-    """What is asked. A rollback without a `version` goes to the last one with other settings."""
-
-    kind: Kind
-    force: bool = False
-    version: int | None = None
+class OpenRequest(NamedTuple):
+    number: int
+    action: Action
+    started: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +29,7 @@ class Item:
 @dataclass(frozen=True, slots=True)
 class Request:
     id: int
-    order: Order
+    action: Action
     created_s: int
     items: list[Item]
 
@@ -49,16 +47,16 @@ class Request:
         return next((state for state in ranked if state in states), "done")
 
 
-def submit(db: Database, order: Order, series: Sequence[int], now_s: int) -> int:
-    """Queue an order and return its request's number: that of an equal request, if one is still open."""
+def submit(db: Database, action: Action, series: Sequence[int], now_s: int) -> int:
+    """Queue an action and return its request's number: that of an equal request, if one is still open."""
     with transaction(db):
         for number in open_numbers(db):
-            if _order(db, number) == order:
+            if _action(db, number) == action:
                 asked = db.execute("SELECT series, state FROM request_items WHERE request = ?", (number,))
                 states = dict(asked)
                 if states.keys() == set(series) and "cancelled" not in states.values():
                     return number
-        number = db.execute("INSERT INTO requests VALUES (NULL, ?, ?, ?, ?)", (*order, now_s)).lastrowid or 0
+        number = db.execute("INSERT INTO requests VALUES (NULL, ?, ?, ?, ?)", (*action, now_s)).lastrowid or 0
         items = ((number, one) for one in set(series))
         db.executemany("INSERT INTO request_items (request, series) VALUES (?, ?)", items)
         return number
@@ -80,7 +78,9 @@ def get(db: Database, number: int) -> Request | None:
         return None
     query = """SELECT series_id, state, progress, outcome FROM request_items
         JOIN series ON series.id = series WHERE request = ? ORDER BY series_id"""
-    return Request(number, _order(db, number), row[0], [Item(*item) for item in db.execute(query, (number,))])
+    return Request(
+        number, _action(db, number), row[0], [Item(*item) for item in db.execute(query, (number,))]
+    )
 
 
 def open_numbers(db: Database, series: int | None = None) -> list[int]:
@@ -108,24 +108,38 @@ def requeue(db: Database) -> None:
     db.execute(f"UPDATE request_items SET state = 'queued', progress = 0 WHERE {_OPEN}")
 
 
-def current(db: Database, series: int) -> Order | None:
-    """The series' oldest order that has been started."""
-    query = f"SELECT min(request) FROM request_items WHERE series = ? AND {_OPEN} AND state = 'running'"
-    (number,) = db.execute(query, (series,)).fetchone()
-    return None if number is None else _order(db, number)
+def open_for(db: Database, series: int) -> list[OpenRequest]:
+    """Oldest first."""
+    query = f"SELECT request, state FROM request_items INDEXED BY open_items WHERE series = ? AND {_OPEN}"
+    rows = sorted(db.execute(query, (series,)))
+    return [OpenRequest(number, _action(db, number), state == "running") for number, state in rows]
 
 
-def report(db: Database, series: int, progress: float) -> None:
-    db.execute(f"UPDATE request_items SET progress = ? WHERE series = ? AND {_OPEN}", (progress, series))
+def open_retrains(db: Database) -> list[tuple[int, int]]:
+    """The numbers of request and series for all retraining that is not yet done, by request."""
+    query = f"""SELECT request, series FROM request_items JOIN requests ON requests.id = request
+        WHERE {_OPEN} AND kind = 'retrain' ORDER BY request"""
+    return db.execute(query).fetchall()
 
 
-def settle(db: Database, series: int, order: Order, state: ItemState, outcome: str) -> None:
-    """Close the series' oldest open items for as long as they ask for `order`: repeats are done once."""
-    for number in open_numbers(db, series):
-        if _order(db, number) != order:
-            break
-        query = "UPDATE request_items SET state = ?, outcome = ? WHERE request = ? AND series = ?"
-        db.execute(query, (state, outcome, number, series))
+def undelivered(db: Database, number: int) -> int:
+    """How many forecasts of a request's series wait in the outbox."""
+    # CROSS JOIN makes SQLite start from the outbox, which is nearly always empty.
+    query = """SELECT count(*) FROM outbox CROSS JOIN issues ON issues.id = issue AND refused IS NULL
+        CROSS JOIN request_items ON request = ? AND request_items.series = issues.series"""
+    return int(db.execute(query, (number,)).fetchone()[0])
+
+
+def report(db: Database, series: int, progress: float) -> bool:
+    """Note how far the series' training is. Returns whether any request still waits for it."""
+    if progress:
+        db.execute(f"UPDATE request_items SET progress = ? WHERE series = ? AND {_OPEN}", (progress, series))
+    return any(request.started for request in open_for(db, series))
+
+
+def settle(db: Database, series: int, number: int, state: ItemState, outcome: str) -> None:
+    query = "UPDATE request_items SET state = ?, outcome = ? WHERE request = ? AND series = ?"
+    db.execute(query, (state, outcome, number, series))
 
 
 def abandon(db: Database, series: int, outcome: str) -> None:
@@ -133,8 +147,8 @@ def abandon(db: Database, series: int, outcome: str) -> None:
     db.execute(query, (outcome, series))
 
 
-def _order(db: Database, number: int) -> Order:
+def _action(db: Database, number: int) -> Action:
     kind, force, version = db.execute(
         "SELECT kind, force, version FROM requests WHERE id = ?", (number,)
     ).fetchone()
-    return Order(kind, bool(force), version)
+    return Action(kind, bool(force), version)

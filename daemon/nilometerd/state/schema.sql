@@ -1,4 +1,4 @@
--- Periods are whole days or months since 1970-01-01. Columns ending in _s are epoch seconds.
+-- Periods are numbered from 1970-01-01. Columns ending in _s are epoch seconds.
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
 -- How a series' numbers are to be read. Issues keep the definition that they were made under.
@@ -23,6 +23,7 @@ CREATE TABLE series (
 );
 
 -- One row for each way a series has been defined, so that undoing an edit brings its window back.
+-- `ledger` is its packed checkpoint.
 CREATE TABLE windows (
     id INTEGER PRIMARY KEY,
     series INTEGER NOT NULL REFERENCES series ON DELETE CASCADE,
@@ -74,12 +75,12 @@ CREATE TABLE events (
 );
 CREATE INDEX events_by_series ON events (series, time_s);
 
--- A row holds an issue, or else compressed line protocol. A refused row waits for the next start or reload.
+-- A row holds an issue, or else a packed and compressed `Changes`. One that was refused says why.
 CREATE TABLE outbox (
     id INTEGER PRIMARY KEY,
     created_s INTEGER NOT NULL,
     issue INTEGER UNIQUE REFERENCES issues ON DELETE CASCADE,
-    lines BLOB,
+    changes BLOB,
     refused TEXT
 );
 

@@ -1,60 +1,24 @@
-"""Each series' identity, status and latest summary: all that a view of the fleet needs."""
+"""The series, and the definitions that they have had."""
 
 import json
-from dataclasses import dataclass, field, replace
 from datetime import time
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from pydantic_core import from_json
 
-from nilometer.periods import Calendar, Period
+from nilometer.periods import Calendar, period_named
+from nilometerd.records import Series, Summary
 from nilometerd.state.database import Database
 
 
-@dataclass(frozen=True)
-class Summary:
-    """What the newest step found. It is stored as JSON, so a new field needs a default."""
-
-    origin: int
-    model: str
-    data_age: int
-    numbers: list[float]
-    """Lead 1: forecast, lower 80, upper 80, lower 95, upper 95."""
-    version: int
-    ahead: list[list[float]] = field(default_factory=list)
-    """The same for leads 2 and 3, as far as the horizon goes. After midnight, "tomorrow" is lead 3."""
-    held: bool = False
-    fallback: str | None = None
-    scored: int = 0
-    """How many recent forecasts of record the live scores rest on."""
-    mae: float | None = None
-    naive_mae: float | None = None
-    skill: float | None = None
-    coverage_80: float | None = None
-    coverage_95: float | None = None
-    drift: str | None = None
-    unusual: str | None = None
-    capacity_chance: float | None = None
-    minimum_chance: float | None = None
-    missing_covariates: list[str] = field(default_factory=list)
-
-
-@dataclass(slots=True)
-class Series:
+class Listed(NamedTuple):
+    id: int
     series_id: str
     name: str
-    tags: dict[str, str]
-    calendar: Calendar
-    unit: str | None
-    readings_key: str
-    """Tells apart the definitions that this series has had."""
-    active: bool = True
-    status: str = "waiting"
-    detail: str = ""
-    summary: Summary | None = None
-    id: int = 0
+    status: str
+    tags_json: str
 
 
 _PER_QUERY = 500
@@ -67,7 +31,7 @@ def define(db: Database, readings_key: str, calendar: Calendar, unit: str | None
     db.execute(
         "INSERT INTO definitions VALUES (?, ?, ?, ?, ?) "
         "ON CONFLICT (readings_key) DO UPDATE SET unit = ?5 WHERE unit IS NOT ?5",
-        (readings_key, calendar.period, calendar.zone.key, calendar.day_start.isoformat(), unit),
+        (readings_key, calendar.period.name, calendar.zone.key, calendar.day_start.isoformat(), unit),
     )
 
 
@@ -77,11 +41,11 @@ def as_defined(db: Database, series: Series, readings_key: str) -> Series:
         return series
     query = "SELECT period, timezone, day_start, unit FROM definitions WHERE readings_key = ?"
     *calendar, unit = db.execute(query, (readings_key,)).fetchone()
-    return replace(series, calendar=_calendar(*calendar), unit=unit, readings_key=readings_key)
+    return series._replace(calendar=_calendar(*calendar), unit=unit, readings_key=readings_key)
 
 
-def save(db: Database, series: Series) -> None:
-    """Store the series and fill in its `id`."""
+def save(db: Database, series: Series) -> Series:
+    """Returns the series with its `id`."""
     db.execute(
         """INSERT INTO series VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (series_id) DO UPDATE SET
         (name, tags, readings_key, active, status, detail, summary) = (?2, ?3, ?4, ?5, ?6, ?7, ?8)""",
@@ -96,8 +60,30 @@ def save(db: Database, series: Series) -> None:
             series.summary and json.dumps(vars(series.summary)),
         ),
     )
-    if not series.id:
-        (series.id,) = db.execute("SELECT id FROM series WHERE series_id = ?", (series.series_id,)).fetchone()
+    if series.id:
+        return series
+    (number,) = db.execute("SELECT id FROM series WHERE series_id = ?", (series.series_id,)).fetchone()
+    return series._replace(id=number)
+
+
+def listing(db: Database) -> list[Listed]:
+    """The active series, far sooner than `active` gives them."""
+    return list(
+        map(Listed._make, db.execute("SELECT id, series_id, name, status, tags FROM series WHERE active"))
+    )
+
+
+def members(db: Database, name: str) -> list[int]:
+    query = "SELECT id FROM series WHERE active AND name = ? ORDER BY series_id"
+    return [number for (number,) in db.execute(query, (name,))]
+
+
+def names_near(db: Database, text: str) -> list[str]:
+    """Some ids on either side of `text` in the alphabet, and the definitions' names."""
+    query = """SELECT * FROM (SELECT series_id FROM series WHERE active AND series_id < ?1 ORDER BY 1 DESC LIMIT 200)
+        UNION SELECT * FROM (SELECT series_id FROM series WHERE active AND series_id > ?1 ORDER BY 1 LIMIT 200)
+        UNION SELECT * FROM (SELECT DISTINCT name FROM series WHERE active LIMIT 200)"""
+    return [name for (name,) in db.execute(query, (text,))]
 
 
 def active(db: Database) -> list[Series]:
@@ -146,5 +132,5 @@ def _series(number: int, series_id: str, name: str, tags: str, *rest: Any) -> Se
 
 
 @cache
-def _calendar(period: Period, zone: str, day_start: str) -> Calendar:
-    return Calendar(period, ZoneInfo(zone), time.fromisoformat(day_start))
+def _calendar(period: str, zone: str, day_start: str) -> Calendar:
+    return Calendar(period_named(period), ZoneInfo(zone), time.fromisoformat(day_start))

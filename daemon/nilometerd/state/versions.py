@@ -1,41 +1,14 @@
 """The history of a series' models: settings and scores, never coefficients."""
 
 import json
-from dataclasses import dataclass
-from typing import Any
 
+from nilometerd.records import Series, Version
 from nilometerd.state.database import Database
-from nilometerd.state.series import Series
 
 
-@dataclass(frozen=True)
-class Version:
-    """A retune or rollback. `model` and `settings` are what served afterwards."""
-
-    number: int
-    created_s: int
-    trigger: str
-    first: str
-    last: str
-    """ISO dates on which the first and last periods of its data start."""
-    readings: int
-    model: str
-    settings: dict[str, Any]
-    fallback: str | None
-    description: str
-    promoted: bool
-    verdict: str
-    recipe_key: str
-    """A version can be restored only under the definition and model that it was made for."""
-    candidate_settings: dict[str, Any] | None = None
-    candidate_mae: float | None = None
-    champion_mae: float | None = None
-    naive_mae: float | None = None
-
-
-def next_number(db: Database, series: Series) -> int:
+def last_number(db: Database, series: Series) -> int:
     (highest,) = db.execute("SELECT max(number) FROM versions WHERE series = ?", (series.id,)).fetchone()
-    return int(highest or 0) + 1
+    return int(highest or 0)
 
 
 def add(db: Database, series: Series, version: Version) -> None:

@@ -5,10 +5,10 @@ from collections import Counter
 from functools import lru_cache
 
 from nilometer.periods import Calendar
+from nilometerd.records import Series
 from nilometerd.state import health
 from nilometerd.state import series as series_table
 from nilometerd.state.database import Database
-from nilometerd.state.series import Series
 from nilometerd.statuses import SEVERITY
 from nilometerd.views.lookup import RefusedError
 from nilometerd.views.shapes import Daemon, Fleet, Row, Scores
@@ -41,12 +41,12 @@ def fleet(
     """Each word of `search` must occur in a series' id or tag values, in any case."""
     if status and status not in SEVERITY:
         raise RefusedError(f"There is no status {status!r}. Choose one of {', '.join(SEVERITY)}.")
-    rows = db.execute("SELECT id, status, series_id, tags FROM series WHERE active").fetchall()
-    counts = Counter(row[1] for row in rows)
+    rows = series_table.listing(db)
+    counts = Counter(row.status for row in rows)
     words = search.casefold().split()
     matched = sorted(
         (-SEVERITY[state], series_id, number)
-        for number, state, series_id, tags in rows
+        for number, series_id, _, state, tags in rows
         if status in ("", state) and (not words or _mentions(series_id, tags, words))
     )
     shown = series_table.several(db, [number for *_, number in matched[offset:][:limit]])
@@ -81,7 +81,7 @@ def row(series: Series, now_s: int) -> Row:
         series_id=series.series_id,
         name=series.name,
         tags=series.tags,
-        period=series.calendar.period,
+        period=series.calendar.period.name,
         unit=series.unit,
         timezone=series.calendar.zone.key,
         active=series.active,

@@ -2,11 +2,12 @@
 
 from datetime import date
 
-from nilometer.periods import index_of
+from nilometer.columns import TOTAL_COLUMNS
+from nilometerd import records
+from nilometerd.records import Series
 from nilometerd.state import issues
 from nilometerd.state.database import Database
-from nilometerd.state.issues import CORE
-from nilometerd.state.series import Series, as_defined
+from nilometerd.state.series import as_defined
 from nilometerd.views.lookup import RefusedError
 from nilometerd.views.shapes import Forecast, Issue, Issues, Lead
 from nilometerd.views.values import dated, finite, iso_date, numbers
@@ -14,7 +15,6 @@ from nilometerd.views.values import dated, finite, iso_date, numbers
 USUAL_PERIODS = 30
 MOST_PERIODS = 1000
 
-_TOTALS = ("total", *(f"total_{bound}" for bound in CORE[1:]))
 _PART = "from_"
 
 
@@ -23,8 +23,8 @@ def issued(db: Database, series: Series, first_day: date | None, last_day: date 
     period = series.calendar.period
     newest = issues.newest(db, series)
     newest_origin = newest.origin if newest else 0
-    last = index_of(last_day, period) if last_day else newest_origin
-    first = index_of(first_day, period) if first_day else last - USUAL_PERIODS + 1
+    last = series.calendar.covering(last_day, last_day)[-1] if last_day else newest_origin
+    first = series.calendar.covering(first_day, first_day)[0] if first_day else last - USUAL_PERIODS + 1
     if first_day and last_day and first_day > last_day:
         raise RefusedError(f"{first_day} comes after {last_day}. Put the earlier date in `from`.")
     if last - first >= MOST_PERIODS:
@@ -33,7 +33,7 @@ def issued(db: Database, series: Series, first_day: date | None, last_day: date 
     return Issues(series_id=series.series_id, issues=[issue(db, series, stored) for stored in found])
 
 
-def issue(db: Database, series: Series, stored: issues.Issue) -> Issue:
+def issue(db: Database, series: Series, stored: records.Issue) -> Issue:
     overall = stored.overall
     return Issue(
         date=iso_date(series, stored.origin),
@@ -46,7 +46,7 @@ def issue(db: Database, series: Series, stored: issues.Issue) -> Issue:
         comparable=stored.readings_key == series.readings_key,
         unit=as_defined(db, series, stored.readings_key).unit,
         leads=[_lead(series, stored, ahead) for ahead in range(stored.horizon)],
-        total=numbers(map(overall.get, _TOTALS)) if "total" in overall else None,
+        total=numbers(map(overall.get, TOTAL_COLUMNS)) if "total" in overall else None,
         capacity=finite(overall.get("capacity")),
         capacity_chance=finite(overall.get("capacity_chance_ever")),
         minimum=finite(overall.get("minimum")),
@@ -54,12 +54,12 @@ def issue(db: Database, series: Series, stored: issues.Issue) -> Issue:
     )
 
 
-def forecast(series: Series, stored: issues.Issue, ahead: int) -> Forecast:
+def forecast(series: Series, stored: records.Issue, ahead: int) -> Forecast:
     """Lead `ahead + 1` of an issue."""
-    return dated(series, stored.origin + ahead, (stored.leads[name][ahead] for name in CORE))
+    return dated(series, stored.origin + ahead, stored.numbers(ahead))
 
 
-def _lead(series: Series, stored: issues.Issue, ahead: int) -> Lead:
+def _lead(series: Series, stored: records.Issue, ahead: int) -> Lead:
     known = {name: row[ahead] for name, row in stored.leads.items() if finite(row[ahead]) is not None}
     return {
         "lead": ahead + 1,

@@ -1,34 +1,34 @@
 """A series' stored readings as they are screened now, and its forecasts of record. This needs NumPy."""
 
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from nilometer.columns import COLUMNS
 from nilometer.engine.spec import Spec
 from nilometer.errors import ConfigError
 from nilometer.readings.flags import Flag
 from nilometer.readings.units import conversion
+from nilometer.scores import Scorecard
 from nilometer.screening import Cause
-from nilometer.window import Window
+from nilometer.window import Window, span
 from nilometerd.config import Config, SeriesConfig
-from nilometerd.specs import spec_for
-from nilometerd.state import issues, memories
+from nilometerd.definition import spec_for
+from nilometerd.records import Issue, Series
+from nilometerd.state import checkpoints, issues
+from nilometerd.state.checkpoints import SeriesState
 from nilometerd.state.database import Database
-from nilometerd.state.series import Series
 from nilometerd.views.shapes import Reading
 from nilometerd.views.values import finite, iso_date
 
 
-@dataclass(frozen=True, slots=True)
-class History:
+class ScreenedHistory(NamedTuple):
     raw: Window
-    causes: list[int]
+    causes: NDArray[np.uint8]
     sound: Window
-    importance: list[float]
-    flagged: dict[int, int]
-
-    def reading(self, index: int) -> float:
-        return float(self.sound.values[index - self.sound.start]) if self.sound.has(index) else np.nan
+    state: SeriesState
+    flags: dict[int, int]
 
 
 def entry_for(config: Config, series: Series) -> SeriesConfig | None:
@@ -47,26 +47,42 @@ def is_averaged(entry: SeriesConfig | None) -> bool:
         return reading == "rate"
 
 
-def load_history(db: Database, config: Config, series: Series, now_s: float) -> History:
-    period = series.calendar.period
-    ledger = memories.load_ledger(db, series)
-    ledger = ledger or memories.Ledger(Window(period, series.calendar.index_at(now_s), np.empty(0)))
-    spec = spec_for(entry) if (entry := entry_for(config, series)) else Spec.of(period)
-    origin = ledger.history.end if ledger.origin is None else max(ledger.history.end, ledger.origin)
-    raw, causes = spec.screened(ledger.history, origin)
-    sound = replace(raw, values=np.where(causes == 0, raw.values, np.nan))
-    return History(raw, causes.tolist(), sound, ledger.importance, dict(ledger.flagged.tolist()))
+def load_history(db: Database, config: Config, series: Series, now_s: float) -> ScreenedHistory:
+    state = checkpoints.load(db, series, series.calendar.index_at(now_s))
+    spec = (
+        spec_for(config, entry) if (entry := entry_for(config, series)) else Spec.of(series.calendar.period)
+    )
+    window, stepped = state.history.window, state.step.origin
+    screened = spec.screened(window, window.end if stepped is None else max(window.end, stepped))
+    return ScreenedHistory(*screened, state, dict(state.history.flagged.tolist()))
 
 
-def reading_at(series: Series, history: History, index: int) -> Reading:
+def reading_at(series: Series, history: ScreenedHistory, index: int) -> Reading:
     at = index - history.raw.start
-    flag = Cause(cause).words if (cause := history.causes[at]) else None
-    note = Flag(history.flagged[index]).words if index in history.flagged else None
+    flag = Cause(cause).words if (cause := int(history.causes[at])) else None
+    note = Flag(history.flags[index]).words if index in history.flags else None
     value = finite(float(history.raw.values[at]))
     return Reading(date=iso_date(series, index), value=value, flag=flag, note=note)
 
 
-def of_record(db: Database, series: Series, first: int, last: int) -> list[issues.Issue]:
+def of_record(db: Database, series: Series, first: int, last: int) -> list[Issue]:
     """Without those of an earlier definition, which may be of another meter or in another unit."""
     found = issues.between(db, series, first, last)
     return [issue for issue in found if issue.of_record and issue.readings_key == series.readings_key]
+
+
+def scorecard(history: ScreenedHistory, record: list[Issue], periods: range, lead: int) -> Scorecard:
+    """A row for each of the periods, with what the issues of record said of it at this lead."""
+    numbers, naive = np.full((len(periods), len(COLUMNS)), np.nan), np.full(len(periods), np.nan)
+    for issue in record:
+        if lead <= issue.horizon and (index := issue.origin + lead - 1) in periods:
+            # The track record has the last reading as it was then. Further back, only its present value is known.
+            tracked = history.state.engine.track.issued_for(issue.origin)
+            last_reading = tracked[-1] if tracked else history.sound.at(issue.origin - 1 - issue.data_age)
+            numbers[index - periods.start], naive[index - periods.start] = (
+                issue.numbers(lead - 1),
+                last_reading,
+            )
+    return Scorecard(
+        span(history.sound.values, history.sound.start, periods.start, periods.stop), numbers, naive
+    )

@@ -1,19 +1,16 @@
-"""Opening the state to look at it, and finding the series that an operator means."""
+"""Finding the series that an operator means."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
 from fnmatch import translate
-from pathlib import Path
 
 from nilometer.errors import NilometerError
-from nilometer.words import counted
+from nilometer.formatting import counted
 from nilometerd.config.values import did_you_mean
-from nilometerd.state import database
+from nilometerd.records import Series
 from nilometerd.state import series as series_table
 from nilometerd.state.database import Database
-from nilometerd.state.series import Series
 
 MOST_PATTERNS = 100
 
@@ -26,21 +23,12 @@ class RefusedError(NilometerError):
     """It cannot be done as asked."""
 
 
-@contextmanager
-def snapshot(folder: Path) -> Iterator[Database]:
-    """The state as of one moment. SQLite refuses any write through it, and the daemon's work goes on."""
-    with closing(database.connect(folder)) as db:
-        db.execute("PRAGMA query_only = ON")
-        db.execute("BEGIN")
-        yield db
-
-
 def one(db: Database, name: str) -> Series:
     """A series by its id, or by the name of a definition that has only one."""
     found = series_table.named(db, name)
     if found and found.active:
         return found
-    members = _members(db, name)
+    members = series_table.members(db, name)
     if found and not members:
         return found
     if not members:
@@ -58,11 +46,11 @@ def matching(db: Database, wanted: Sequence[str]) -> list[int]:
 
     An id or name that exists is never taken for a pattern, whatever characters it holds.
     """
-    rows = db.execute("SELECT id, series_id, name FROM series WHERE active").fetchall()
+    rows = series_table.listing(db)
     if not wanted:
-        return [number for number, _, _ in rows]
+        return [row.id for row in rows]
     known: dict[str, set[int]] = defaultdict(set)
-    for number, series_id, name in rows:
+    for number, series_id, name, *_ in rows:
         known[series_id].add(number)
         known[name].add(number)
     if sum(text not in known for text in set(wanted)) > MOST_PATTERNS:
@@ -76,15 +64,15 @@ def matching(db: Database, wanted: Sequence[str]) -> list[int]:
     return sorted(found)
 
 
-def _members(db: Database, name: str) -> list[int]:
-    query = "SELECT id FROM series WHERE active AND name = ? ORDER BY series_id"
-    return [number for (number,) in db.execute(query, (name,))]
+def chosen(db: Database, names: Sequence[str]) -> list[Series]:
+    """As `matching`, in order of id. An id also finds a series that has left the config."""
+    served = {text for row in series_table.listing(db) for text in (row.series_id, row.name)}
+    retired = {name: one for name in names if name not in served and (one := series_table.named(db, name))}
+    others = [name for name in names if name not in retired]
+    found = series_table.several(db, matching(db, others)) if others or not names else []
+    return sorted([*retired.values(), *found], key=lambda series: series.series_id)
 
 
 def _unknown(db: Database, text: str) -> UnknownError:
-    # Comparing is slow, so only the neighbours in the alphabet and the definitions' names are offered.
-    query = """SELECT * FROM (SELECT series_id FROM series WHERE active AND series_id < ?1 ORDER BY 1 DESC LIMIT 200)
-        UNION SELECT * FROM (SELECT series_id FROM series WHERE active AND series_id > ?1 ORDER BY 1 LIMIT 200)
-        UNION SELECT * FROM (SELECT DISTINCT name FROM series WHERE active LIMIT 200)"""
-    hint = did_you_mean(text, [name for (name,) in db.execute(query, (text,))])
+    hint = did_you_mean(text, series_table.names_near(db, text))  # Comparing with all would be slow.
     return UnknownError(f"No series matches {text!r}.{hint or ' `nilometer status` lists them.'}")

@@ -1,8 +1,9 @@
 """A series' model versions."""
 
+from nilometerd import records
+from nilometerd.records import Series
 from nilometerd.state import versions
 from nilometerd.state.database import Database
-from nilometerd.state.series import Series
 from nilometerd.views.shapes import Version, Versions
 from nilometerd.views.values import finite
 
@@ -18,7 +19,7 @@ def history(db: Database, series: Series) -> Versions:
     )
 
 
-def _version(series: Series, stored: versions.Version, known: list[versions.Version]) -> Version:
+def _version(series: Series, stored: records.Version, known: list[records.Version]) -> Version:
     number = series.summary.version if series.summary else None
     current = next((version for version in known if version.number == number), known[0])
     return Version(

@@ -1,17 +1,13 @@
 """One series in depth: its readings, and how its forecasts fared."""
 
-import numpy as np
+from typing import cast
 
-from nilometer import scores
-from nilometer.engine.track import KEPT
-from nilometer.periods import LONGEST_HORIZON
 from nilometerd.config import Config
+from nilometerd.records import Series
 from nilometerd.state import events, issues
 from nilometerd.state.database import Database
-from nilometerd.state.issues import CORE
-from nilometerd.state.series import Series
-from nilometerd.views import fleet, forecasts, progress
-from nilometerd.views.history import History, entry_for, is_averaged, load_history, of_record, reading_at
+from nilometerd.views import fleet, forecasts, requests
+from nilometerd.views.history import entry_for, is_averaged, load_history, of_record, reading_at, scorecard
 from nilometerd.views.shapes import Accuracy, Daemon, Detail, Event, LeadScores
 from nilometerd.views.values import finite, iso_date
 
@@ -31,53 +27,29 @@ def detail(db: Database, config: Config, series: Series, about: Daemon, last: in
         now_s=now_s,
         readings=[reading_at(series, history, index) for index in range(max(first, raw.start), raw.end)],
         record=[
-            {**forecasts.forecast(series, issue, 0), "reading": finite(history.reading(issue.origin))}
+            {**forecasts.forecast(series, issue, 0), "reading": finite(history.sound.at(issue.origin))}
             for issue in of_record(db, series, first, raw.end)
         ],
         outlook=forecasts.issue(db, series, newest) if newest else None,
-        importance=[finite(share) or 0.0 for share in history.importance],
+        importance=[finite(share) or 0.0 for share in history.state.model.importance],
         events=[
             Event(
                 time_s=e.time_s, date=iso_date(series, calendar.index_at(e.time_s)), kind=e.kind, text=e.text
             )
             for e in happened
         ],
-        requests=progress.still_open(db, series),
+        requests=requests.still_open(db, series),
     )
 
 
 def accuracy(db: Database, config: Config, series: Series, now_s: float, last: int | None) -> Accuracy:
     """Each lead's scores over the newest `last` periods; by default, over those that the status rests on."""
-    history, period = load_history(db, config, series, now_s), series.calendar.period
-    last = last or KEPT[period]
-    first = history.raw.end - last
-    record = of_record(db, series, first - LONGEST_HORIZON[period], history.raw.end)
-    leads = [
-        _scores(history, [i for i in record if ahead < i.horizon and i.origin + ahead >= first], ahead)
-        for ahead in range(max((issue.horizon for issue in record), default=0))
-    ]
+    history, spans = load_history(db, config, series, now_s), series.calendar.period.spans
+    stop, last = series.summary.origin if series.summary else history.raw.end, last or spans.scored
+    periods = range(stop - last, stop)
+    record = of_record(db, series, periods.start - spans.longest_horizon, stop)
+    leads: list[LeadScores] = []
+    for lead in range(1, max((issue.horizon for issue in record), default=0) + 1):
+        card = scorecard(history, record, periods, lead)
+        leads.append(cast(LeadScores, {"lead": lead, **card.headline(), "bias": finite(card.bias)}))
     return Accuracy(series_id=series.series_id, last=last, leads=leads)
-
-
-def _scores(history: History, record: list[issues.Issue], ahead: int) -> LeadScores:
-    """The naive forecast is the newest reading that the issue had. Both are scored on the same periods."""
-    rows = [
-        [
-            history.reading(issue.origin + ahead),
-            history.reading(issue.origin - 1 - issue.data_age),
-            *(issue.leads[name][ahead] for name in CORE),
-        ]
-        for issue in record
-    ]
-    table = np.array(rows, np.float64).reshape(-1, 2 + len(CORE))
-    reading, naive, forecast, lower_80, upper_80, lower_95, upper_95 = table[~np.isnan(table).any(axis=1)].T
-    return LeadScores(
-        lead=ahead + 1,
-        scored=len(reading),
-        mae=finite(scores.mae(reading, forecast)),
-        naive_mae=finite(scores.mae(reading, naive)),
-        skill=finite(scores.skill(reading, forecast, naive)),
-        bias=finite(scores.bias(reading, forecast)),
-        coverage_80=finite(scores.coverage(reading, lower_80, upper_80)),
-        coverage_95=finite(scores.coverage(reading, lower_95, upper_95)),
-    )

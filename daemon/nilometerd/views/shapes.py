@@ -4,12 +4,14 @@ Dates are ISO dates on which a period starts, in the series' own calendar. Names
 since the epoch if they are times. Chances, skill, coverage and progress are fractions. None is "not known".
 """
 
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import Field
 from typing_extensions import TypedDict  # Before Python 3.12, pydantic cannot read the standard one.
 
-from nilometer.periods import Period
-from nilometerd.state.requests import ItemState, Kind
+from nilometer.periods import PERIODS
+from nilometerd.records import ActionKind
+from nilometerd.state.requests import ItemState
 
 
 class Numbers(TypedDict):
@@ -45,7 +47,7 @@ class Row(TypedDict):
     series_id: str
     name: str
     tags: dict[str, str]
-    period: Period
+    period: Annotated[str, Field(json_schema_extra={"enum": list(PERIODS)})]
     unit: str | None
     timezone: str
     active: bool
@@ -187,7 +189,7 @@ class Request(TypedDict):
     """
 
     id: int
-    kind: Kind
+    kind: ActionKind
     force: bool
     version: int | None
     created_s: int

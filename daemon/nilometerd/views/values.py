@@ -3,9 +3,11 @@
 import math
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import cast
 
-from nilometer.periods import Period, date_of
-from nilometerd.state.series import Series
+from nilometer.columns import COLUMNS
+from nilometer.periods import Calendar
+from nilometerd.records import Series
 from nilometerd.views.shapes import Forecast, Numbers
 
 
@@ -15,10 +17,7 @@ def finite(value: float | None) -> float | None:
 
 
 def numbers(values: Iterable[float | None]) -> Numbers:
-    forecast, lower_80, upper_80, lower_95, upper_95 = map(finite, values)
-    return Numbers(
-        forecast=forecast, lower_80=lower_80, upper_80=upper_80, lower_95=lower_95, upper_95=upper_95
-    )
+    return cast(Numbers, dict(zip(COLUMNS, map(finite, values), strict=True)))
 
 
 def dated(series: Series, index: int, values: Iterable[float | None]) -> Forecast:
@@ -26,9 +25,7 @@ def dated(series: Series, index: int, values: Iterable[float | None]) -> Forecas
 
 
 def iso_date(series: Series, index: int) -> str:
-    return _iso_date(index, series.calendar.period)
+    return _isoformat(series.calendar, index)
 
 
-@lru_cache(maxsize=64)
-def _iso_date(index: int, period: Period) -> str:
-    return date_of(index, period).isoformat()
+_isoformat = lru_cache(maxsize=64)(Calendar.isoformat)

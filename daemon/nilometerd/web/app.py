@@ -1,5 +1,6 @@
 """The web application: its routes, signing in, and errors in plain words."""
 
+import json
 import sqlite3
 import time
 from importlib.metadata import version
@@ -8,12 +9,13 @@ from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
 from starlette.types import ASGIApp
 
 from nilometer.errors import NilometerError
+from nilometer.periods import MONTHS, PERIODS
 from nilometerd.service import Service
 from nilometerd.state import database
 from nilometerd.views.lookup import RefusedError, UnknownError
@@ -62,6 +64,12 @@ def build(service: Service, token: str, notice: reading.Notice) -> ASGIApp:
     app.include_router(control.routes(service))
     app.include_router(monitoring.routes(service))
     app.include_router(_session_routes(config.state_dir, token))
+    periods = _periods_module()
+
+    @app.get("/periods.js", include_in_schema=False)
+    async def describe_periods() -> Response:
+        return Response(periods, media_type="text/javascript")
+
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True, check_dir=False))
 
     async def explain(_: Request, error: Exception) -> JSONResponse:
@@ -71,6 +79,22 @@ def build(service: Service, token: str, notice: reading.Notice) -> ASGIApp:
     for kind in (NilometerError, sqlite3.Error, RequestValidationError, Exception):
         app.add_exception_handler(kind, explain)
     return Guard(app, config, token)
+
+
+def _periods_module() -> str:
+    """All that the page knows of periods."""
+    described = {
+        name: {
+            "lengthMs": period.length.total_seconds() * 1000,
+            "months": period.length // MONTHS,
+            "labels": period.labels._asdict(),
+            "neighbours": period.neighbours,
+            "zooms": {label: period.count(duration) for label, duration in period.zooms.items()},
+            "fewestScored": period.spans.fewest_scored,
+        }
+        for name, period in PERIODS.items()
+    }
+    return f"export const PERIODS = {json.dumps(described)};\n"
 
 
 def new_session(token: str) -> Session:

@@ -8,14 +8,14 @@ from fastapi import APIRouter, Depends
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field
 
-from nilometer.words import counted
+from nilometer.formatting import counted
+from nilometerd import actions
 from nilometerd.config.values import OneOrMore
 from nilometerd.service import Service
 from nilometerd.state import requests
 from nilometerd.state.database import connect
-from nilometerd.views import progress
+from nilometerd.views import requests as request_views
 from nilometerd.views.shapes import Request
-from nilometerd.web import orders
 from nilometerd.web.reading import LARGEST_NUMBER, LONGEST_NAME, RequestId
 
 log = logging.getLogger(__name__)
@@ -62,13 +62,13 @@ def routes(service: Service) -> APIRouter:
     def retrain(asked: Retrain) -> Request:
         """Reread the history, retune and reissue. Repeating an open request gives that request."""
         with closing(connect(folder)) as db:
-            return _logged(orders.retrain(db, asked.series, asked.force, service.clock()))
+            return _logged(actions.retrain(db, asked.series, asked.force, service.clock()))
 
     @router.post("/retrain/cancel")
     def cancel_retraining(asked: Selection) -> Cancelled:
         """Take these series out of every open retrain. The rest of each request goes on."""
         with closing(connect(folder)) as db:
-            cancelled = orders.cancel_retraining(db, asked.series)
+            cancelled = actions.cancel_retraining(db, asked.series)
         log.info("Retraining of %s was cancelled.", counted(cancelled, "series"))
         return Cancelled(cancelled=cancelled)
 
@@ -76,20 +76,20 @@ def routes(service: Service) -> APIRouter:
     def rollback(asked: Rollback) -> Request:
         """Restore a version's settings, reissue, and hold them until released."""
         with closing(connect(folder)) as db:
-            return _logged(orders.rollback(db, asked.series, asked.version, service.clock()))
+            return _logged(actions.rollback(db, asked.series, asked.version, service.clock()))
 
     @router.post("/release", status_code=202)
     def release(asked: Release) -> Request:
         """End a rollback's hold, so that retunes resume."""
         with closing(connect(folder)) as db:
-            return _logged(orders.release(db, asked.series, service.clock()))
+            return _logged(actions.release(db, asked.series, service.clock()))
 
     @router.post("/requests/{number}/cancel")
     def cancel_request(number: RequestId) -> Request:
         """Give up what is not yet done. The serving models stay."""
         with closing(connect(folder)) as db:
             requests.cancel(db, number)
-            return _logged(progress.request(db, number))
+            return _logged(request_views.request(db, number))
 
     return router
 

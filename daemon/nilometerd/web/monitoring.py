@@ -1,6 +1,7 @@
 """Health checks and Prometheus metrics. No label names a series, so their number does not grow with the fleet."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -11,11 +12,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from nilometerd.service import Service
-from nilometerd.state import health, requests
-from nilometerd.state.database import Database
+from nilometerd.state import health, requests, series
+from nilometerd.state.database import Database, snapshot
 from nilometerd.state.folder import StateError
 from nilometerd.statuses import SEVERITY
-from nilometerd.views.lookup import snapshot
 
 _DEEDS = ("issued", "reissued", "retuned", "refitted", "delivered")
 
@@ -62,10 +62,10 @@ class _Metrics(Collector):
 
 def _from_state(db: Database) -> Iterator[Metric]:
     last = health.load(db)
-    counts = dict(db.execute("SELECT status, count(*) FROM series WHERE active GROUP BY status"))
+    counts = Counter(row.status for row in series.listing(db))
     by_status = GaugeMetricFamily("nilometer_series", "Series with each status.", labels=["status"])
     for status in SEVERITY:
-        by_status.add_metric([status], counts.get(status, 0))
+        by_status.add_metric([status], counts[status])
     yield by_status
     work = CounterMetricFamily(
         "nilometer_work", "Forecasts, fits and points since the start.", labels=["kind"]

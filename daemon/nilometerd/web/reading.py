@@ -7,9 +7,9 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query
 
 from nilometerd.service import Service
-from nilometerd.state.database import Database
-from nilometerd.views import fleet, forecasts, lookup, models, progress, series
-from nilometerd.views.lookup import snapshot
+from nilometerd.state.database import Database, snapshot
+from nilometerd.views import fleet, forecasts, lookup, models, series
+from nilometerd.views import requests as request_views
 from nilometerd.views.shapes import Accuracy, Daemon, Detail, Fleet, Issues, Request, Versions
 
 LONGEST_NAME = 2000
@@ -79,14 +79,14 @@ def routes(service: Service, notice: Notice) -> APIRouter:
     def list_requests() -> list[Request]:
         """The requests that are still open, oldest first."""
         with snapshot(folder) as db:
-            return progress.still_open(db)
+            return request_views.still_open(db)
 
     @router.get("/requests/{number}")
     def show_request(
-        number: RequestId, limit: Annotated[int, Query(ge=0, le=MOST_ROWS)] = progress.USUAL_ITEMS
+        number: RequestId, limit: Annotated[int, Query(ge=0, le=MOST_ROWS)] = request_views.USUAL_ITEMS
     ) -> Request:
         """A request's progress, and the outcome for up to `limit` of its series."""
         with snapshot(folder) as db:
-            return progress.request(db, number, limit)
+            return request_views.request(db, number, limit)
 
     return router

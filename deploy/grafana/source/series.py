@@ -5,11 +5,11 @@ from typing import NamedTuple
 import panels as p
 from panels import Json
 
-from nilometer.periods import LONGEST_HORIZON, Period
+from nilometer.periods import PERIODS
 
 
 class Pace(NamedTuple):
-    period: Period
+    period: str
     adjective: str
     current: str
     next: str
@@ -207,7 +207,7 @@ def _variables(pace: Pace) -> list[Json]:
     listed = f'SELECT "series_id", "period" FROM ({newest}) WHERE "period" = \'{pace.period}\''
     unit = f'SELECT last("unit") FROM "forecast_status" WHERE {CHOSEN} AND time > now() - 30d'
     asked = {"type": "query", "datasource": p.SOURCE, "refresh": 1}
-    leads = [str(lead) for lead in range(1, LONGEST_HORIZON[pace.period] + 1)]
+    leads = [str(lead) for lead in range(1, PERIODS[pace.period].spans.longest_horizon + 1)]
     return [
         asked
         | {"name": "series", "label": "Series", "sort": 5}

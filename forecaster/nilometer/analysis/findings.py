@@ -23,16 +23,13 @@ from nilometer.dynamics.entropy_ratio import EntropyRatio, entropy_ratio
 from nilometer.dynamics.local_constant import LocalConstant, local_constant
 from nilometer.dynamics.series import readings
 from nilometer.dynamics.surrogates import SurrogateTest, surrogate_test
-from nilometer.engine.spec import WINDOW
 from nilometer.errors import ConfigError, TooFewReadingsError
 from nilometer.models.studies import RECIPES
-from nilometer.models.studies.inputs import EMBEDDING_PERIODS, LONGEST_WINDOW
-from nilometer.periods import HORIZON, Period, date_of
+from nilometer.models.studies.inputs import EMBEDDING_PERIODS
 from nilometer.progress import Progress, silent, stage
 from nilometer.window import Window
 
 LONGEST = EMBEDDING_PERIODS
-HELD_OUT: dict[Period, int] = {"day": 365, "month": 120}
 MEMBERS = 100
 
 Result = TypeVar("Result")
@@ -77,9 +74,9 @@ class Analysis:
         """Plain JSON values. What is undefined is None, as is every key of a skipped part."""
         window = self.window
         plain = {
-            "period": window.period,
-            "first": date_of(window.start, window.period).isoformat(),
-            "last": date_of(window.end - 1, window.period).isoformat(),
+            "period": window.period.name,
+            "first": window.period.date_of(window.start).isoformat(),
+            "last": window.period.date_of(window.end - 1).isoformat(),
             "readings": int(np.isfinite(window.values).sum()),
         } | {each.name: _plain(getattr(self, each.name)) for each in fields(self)[1:]}
         for name in _PARTS.keys() & self.skipped.keys():
@@ -132,7 +129,7 @@ def analyze(
             skipped[name] = str(reason)
             return None
 
-    part, longest = partial(stage, progress), LONGEST_WINDOW[period]
+    part, longest = partial(stage, progress), period.spans.embedding
     delay = attempt("delay", mutual_information_delay, values)
     step = delay.delay if delay else 1
     unfolding = attempt("false_neighbours", false_neighbours, values, step)
@@ -148,10 +145,10 @@ def analyze(
     lags = constant.window if constant else 1
     ranking = attempt("importance", importance, window, lags, MEMBERS, part(0.5, 0.65))
 
-    split, models = Split(window, min(HELD_OUT[period], len(values) // 4), WINDOW[period]), {}
+    split, models = Split(window, min(period.spans.backtest, len(values) // 4), period.spans.window), {}
     for done, (name, recipe) in enumerate(recipes.items()):
         share = part(0.65 + 0.06 * done, 0.71 + 0.06 * done)
-        if trial := attempt(name, split.trial, recipe, horizon or HORIZON[period], share):
+        if trial := attempt(name, split.trial, recipe, horizon or period.spans.horizon, share):
             models[name] = trial
     kernels = attempt("kernels", split.kernels, recipes["paper-lssvm"], part(0.83, 1))
     progress(1.0)

@@ -11,11 +11,9 @@ from nilometer.dynamics.series import readings, standardise, unround
 from nilometer.models.studies import lcm_elm
 from nilometer.models.studies.inputs import Inputs
 from nilometer.models.studies.resampling import block_length, draw_counts
-from nilometer.periods import Period
 from nilometer.progress import Progress, silent, stage
 from nilometer.window import Window
 
-QUICK_LAGS: dict[Period, int] = {"day": 14, "month": 12}
 NEWEST = 1825
 # Both estimates lean towards zero, which no resampling shows. benchmarks/band_coverage.py checks these factors.
 SENSITIVITY_WIDENING = 1.3
@@ -40,7 +38,7 @@ class Importance:
 
 def lag_sensitivity(window: Window) -> FloatArray:
     """A small ELM's sensitivity to each of the last 14 days or 12 months, newest first, in milliseconds."""
-    recipe = lcm_elm(dimension=QUICK_LAGS[window.period], neurons=60, ridge=0.1)
+    recipe = lcm_elm(dimension=window.period.spans.lags, neurons=60, ridge=0.1)
     settings = recipe.tune(window, silent)
     return np.asarray(recipe.sensitivities(window, settings, recipe.fit(window, settings))[0], float)
 

@@ -9,8 +9,10 @@ from scipy.spatial import KDTree
 from nilometer.arrays import FloatArray
 from nilometer.dynamics.series import embed, readings, standardise, unround
 from nilometer.errors import TooFewReadingsError
-from nilometer.periods import Period
+from nilometer.periods import DAYS, YEARS, Period
 from nilometer.progress import Progress, silent
+
+_SOLAR_YEAR = 365.25 * DAYS
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,12 +47,11 @@ def iaaft(values: FloatArray, count: int, seed: int = 0, rounds: int = 200) -> F
 
 def remove_calendar(values: FloatArray, period: Period) -> FloatArray:
     """What a trend and the weekday and time of year leave. Cycles alone would fail the test."""
-    t = np.arange(len(values))
-    if period == "month":
-        cycles = [t % 12 == month for month in range(12)]
-    else:
-        turns = [2 * np.pi * harmonic * t / 365.25 for harmonic in (1, 2, 3)]
-        cycles = [*(t % 7 == day for day in range(7)), *np.sin(turns), *np.cos(turns)]
+    t, season = np.arange(len(values)), period.spans.season
+    cycles = [t % season == phase for phase in range(season)]
+    if period.durations.season < YEARS:
+        turns = [2 * np.pi * harmonic * t / (_SOLAR_YEAR / period.length) for harmonic in (1, 2, 3)]
+        cycles += [*np.sin(turns), *np.cos(turns)]
     terms, present = np.column_stack([*cycles, t / len(t)]), np.isfinite(values)
     return np.asarray(values - terms @ np.linalg.lstsq(terms[present], values[present])[0], float)
 

@@ -6,29 +6,28 @@ to do it in, and the forecasts do not depend on when in that period it was done.
 
 from dataclasses import replace
 
-from nilometer.engine.spec import REFIT_EVERY, Spec
-from nilometer.engine.state import Job, State, Training, Trigger
-from nilometer.engine.track import DRIFT_SPAN
+from nilometer.engine.spec import Spec
+from nilometer.engine.state import EngineState, Job, TrainingResult, Trigger
 from nilometer.engine.training import count_readings
-from nilometer.uncertainty.record import Record
+from nilometer.uncertainty.past import PastForecasts
 from nilometer.window import Window
 
 GROWTH = 1.25
 """A young series is retuned whenever its readings have grown by this factor."""
 
 
-def plan(spec: Spec, state: State, window: Window) -> Job | None:
+def plan(spec: Spec, state: EngineState, window: Window) -> Job | None:
     """The training that falls due at the end of this screened window."""
     trigger = None if state.held else _retune_trigger(spec, state, window)
     if trigger:
         return Job(trigger, window.end, state.serving)
-    if window.end - state.fitted_at >= REFIT_EVERY[spec.period]:
+    if window.end - state.fitted_at >= spec.period.spans.refit_every:
         return Job("refit", window.end, state.serving, retune=False)
     return None
 
 
-def _retune_trigger(spec: Spec, state: State, window: Window) -> Trigger | None:
-    age, span = window.end - state.tuned_at, DRIFT_SPAN[spec.period]
+def _retune_trigger(spec: Spec, state: EngineState, window: Window) -> Trigger | None:
+    age, span = window.end - state.tuned_at, spec.period.spans.drift
     if age >= spec.retune_every:
         return "schedule"
     if age > 0 and count_readings(window) >= GROWTH * state.tuned_readings:
@@ -38,7 +37,7 @@ def _retune_trigger(spec: Spec, state: State, window: Window) -> Trigger | None:
     return "drift" if rested and state.track.drift(window) else None
 
 
-def needed(state: State, origin: int) -> Job | None:
+def needed(state: EngineState, origin: int) -> Job | None:
     """The job that must be done before `origin` can be forecast.
 
     A job left over from before downtime is not worth waiting for: a fresh one follows the forecast.
@@ -50,21 +49,21 @@ def needed(state: State, origin: int) -> Job | None:
     return None
 
 
-def finish(state: State, training: Training) -> State:
+def finish(state: EngineState, training: TrainingResult) -> EngineState:
     """Take in a finished job. A planned one waits for its period; any other serves at once."""
     if training.job == state.job:
         return replace(state, ready=training)
     return _install(state, training)
 
 
-def roll(state: State, origin: int) -> State:
+def roll(state: EngineState, origin: int) -> EngineState:
     """Bring in the planned training whose time has come."""
     if state.job is None or state.job.cutoff >= origin:
         return state
     return _install(state, state.ready) if state.ready else replace(state, job=None)
 
 
-def _install(state: State, training: Training) -> State:
+def _install(state: EngineState, training: TrainingResult) -> EngineState:
     job = training.job
     state = replace(
         state,
@@ -75,10 +74,10 @@ def _install(state: State, training: Training) -> State:
         job=None,
         ready=None,
     )
-    if training.review:
+    if training.trial:
         state = replace(state, tuned_at=job.cutoff, tuned_readings=training.readings)
     if job.trigger == "drift":
         state = replace(state, drifted_at=job.cutoff)
     if training.hindcast:
-        state = replace(state, record=Record.seeded(job.cutoff, training.hindcast), standing=None)
+        state = replace(state, past=PastForecasts.seeded(job.cutoff, training.hindcast), standing=None)
     return state

@@ -3,15 +3,16 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from nilometer.engine.track import Track
-from nilometer.models.contract import Coefficients, Hindcast, Prediction, Settings
-from nilometer.uncertainty.record import Record
+from nilometer.engine.track_record import TrackRecord
+from nilometer.models.contract import Coefficients, Settings
+from nilometer.predictions import Hindcast, Prediction
+from nilometer.uncertainty.past import PastForecasts
 
 Trigger = Literal["first", "refit", "schedule", "growth", "drift", "operator", "rollback", "rules"]
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class ModelChoice:
     """A model and its settings. `fallback` says why, when a baseline stands in for the model asked for."""
 
     model: str
@@ -29,7 +30,7 @@ class Job:
 
     trigger: Trigger
     cutoff: int
-    champion: Choice | None = None
+    champion: ModelChoice | None = None
     retune: bool = True
     """False keeps the champion's settings and only fits its coefficients again."""
     force: bool = False
@@ -37,10 +38,10 @@ class Job:
 
 
 @dataclass(frozen=True, slots=True)
-class Review:
+class TrialResult:
     """The outcome of a retune. The errors are one-step MAEs on the trial span, in the series' unit."""
 
-    candidate: Choice
+    candidate: ModelChoice
     promoted: bool
     verdict: str
     candidate_mae: float | None = None
@@ -49,22 +50,22 @@ class Review:
 
 
 @dataclass(frozen=True, slots=True)
-class Training:
+class TrainingResult:
     """A finished job, fitted to `readings` readings from period `first` on."""
 
     job: Job
-    choice: Choice
+    choice: ModelChoice
     coefficients: Coefficients
     first: int
     readings: int
-    review: Review | None = None
+    trial: TrialResult | None = None
     hindcast: Hindcast | None = None
     """Present when the intervals must start afresh, because the model is another one."""
 
 
 @dataclass(frozen=True, slots=True)
-class State:
-    serving: Choice | None = None
+class EngineState:
+    serving: ModelChoice | None = None
     coefficients: Coefficients = field(default_factory=dict)
     fitted_at: int = 0
     tuned_at: int = 0
@@ -74,8 +75,8 @@ class State:
     """An operator has rolled back: coefficients are refitted, but the settings stay."""
     job: Job | None = None
     """Planned training. It takes effect one period after its cutoff, whenever it is really done."""
-    ready: Training | None = None
-    record: Record | None = None
+    ready: TrainingResult | None = None
+    past: PastForecasts | None = None
     standing: Prediction | None = None
-    """The track's newest forecast. It joins the record once its period is over, so a reissue sees the same record."""
-    track: Track = field(default_factory=Track)
+    """The newest forecast of record. It joins `past` once its period is over, so a reissue sees the same errors."""
+    track: TrackRecord = field(default_factory=TrackRecord)

@@ -7,17 +7,15 @@ import numpy as np
 
 from nilometer.arrays import FloatArray
 from nilometer.engine import schedule
-from nilometer.engine.spec import Spec
-from nilometer.engine.state import Choice, State
+from nilometer.engine.spec import Screened, Spec
+from nilometer.engine.state import EngineState, ModelChoice
 from nilometer.engine.training import MODEL_FAILURES, baseline, require_readings
 from nilometer.errors import TooFewReadingsError
-from nilometer.models.contract import Coefficients, Prediction
-from nilometer.periods import date_of
+from nilometer.models.contract import Coefficients
+from nilometer.predictions import Prediction
 from nilometer.uncertainty.bootstrap import bootstrap
-from nilometer.uncertainty.record import ORIGINS, Record
+from nilometer.uncertainty.past import PastForecasts
 from nilometer.window import Window
-
-COLUMNS = ("forecast", "lower_80", "upper_80", "lower_95", "upper_95")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,41 +27,41 @@ class Outlook:
     """(horizon, 5), in the order of `COLUMNS`."""
     paths: FloatArray
     parts: dict[str, FloatArray]
-    choice: Choice
+    choice: ModelChoice
     data_age: int
     """Periods without a sound reading before lead 1."""
-    of_record: bool
-    window: Window
-    """The screened window that it was made from."""
+    screened: Screened
+    """The window that it was made from."""
 
 
-def step(spec: Spec, state: State, history: Window, origin: int) -> tuple[State, Outlook]:
+def step(spec: Spec, state: EngineState, history: Window, origin: int) -> tuple[EngineState, Outlook]:
     """Forecast from the raw history before `origin`, and plan the next training.
 
     The job that `schedule.needed` names must be finished first. Stepping again at the same origin reissues.
     """
     state = schedule.roll(state, origin)
-    assert state.serving and state.record, "the first training comes before the first step"
-    window = spec.view(history, origin, spec.horizon)
+    assert state.serving and state.past, "the first training comes before the first step"
+    screened = spec.screened(history, origin, spec.horizon)
+    window = screened.sound
     newest = int(require_readings(spec, window)[-1])
     data_age = _require_fresh(spec, window, newest)
-    choice, record = state.serving, state.record
+    choice, past = state.serving, state.past
     if state.standing and state.track.newest < origin:
-        record = record.including(state.track.newest, state.standing, spec.period)
-        state = replace(state, record=record, standing=None)
+        past = past.including(state.track.newest, state.standing, spec.period)
+        state = replace(state, past=past, standing=None)
     floor = -math.inf if (window.values < 0).any() else 0.0
     try:
         prediction = _predict(spec, window, choice, state.coefficients, floor)
     except MODEL_FAILURES as failure:
         choice = baseline(spec, window, f"{choice.model} could not forecast: {failure}")
         prediction = _predict(spec, window, choice, {}, floor)
-        past = spec.model_for(choice.model).hindcast(window, {}, ORIGINS[spec.period], spec.horizon)
-        record = Record.seeded(origin, past)
-    distribution = bootstrap(record, window, prediction, floor)
+        hindcast = spec.model_for(choice.model).hindcast(window, {}, spec.period.spans.errors, spec.horizon)
+        past = PastForecasts.seeded(origin, hindcast)
+    distribution = bootstrap(past, window, prediction, floor)
     numbers = np.column_stack([prediction.forecast, distribution.bounds])
 
     informed = data_age == 0  # A reading that screening left out has told the model nothing.
-    if of_record := state.track.accepts(origin, informed):
+    if state.track.accepts(origin, informed):
         row = np.append(numbers[0], window.values[newest])
         standing = replace(prediction, parts={}) if choice is state.serving else None
         state = replace(
@@ -71,23 +69,22 @@ def step(spec: Spec, state: State, history: Window, origin: int) -> tuple[State,
         )
     if state.job is None and (job := schedule.plan(spec, state, window)):
         state = replace(state, job=job)
-    outlook = Outlook(
-        origin, numbers, distribution.paths, prediction.parts, choice, data_age, of_record, window
-    )
-    return state, outlook
+    return state, Outlook(origin, numbers, distribution.paths, prediction.parts, choice, data_age, screened)
 
 
 def _require_fresh(spec: Spec, window: Window, newest: int) -> int:
     age = len(window.values) - 1 - newest
     if age > spec.max_age:
         raise TooFewReadingsError(
-            f"the newest sound reading ({date_of(window.start + newest, spec.period)}) is {age} {spec.period}s "
+            f"the newest sound reading ({spec.period.date_of(window.start + newest)}) is {age} {spec.period}s "
             f"old and the limit is {spec.max_age}. Check that the meter still reports, or raise max_age"
         )
     return age
 
 
-def _predict(spec: Spec, window: Window, choice: Choice, fitted: Coefficients, floor: float) -> Prediction:
+def _predict(
+    spec: Spec, window: Window, choice: ModelChoice, fitted: Coefficients, floor: float
+) -> Prediction:
     prediction = spec.model_for(choice.model).predict(window, choice.settings, fitted, spec.horizon)
     if not math.isfinite(prediction.forecast.sum() + prediction.spread.sum()):
         raise FloatingPointError("its numbers were not finite")

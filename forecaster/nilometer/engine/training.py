@@ -5,15 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from nilometer.arrays import IntArray
-from nilometer.engine.spec import TRIAL, Spec
-from nilometer.engine.state import Choice, Job, Review, Training
+from nilometer.engine.spec import Spec
+from nilometer.engine.state import Job, ModelChoice, TrainingResult, TrialResult
 from nilometer.errors import TooFewReadingsError
-from nilometer.models.contract import Coefficients, Hindcast
-from nilometer.periods import SEASON
+from nilometer.formatting import amount
+from nilometer.models.contract import Coefficients
+from nilometer.predictions import Hindcast
 from nilometer.progress import Progress, silent, stage
-from nilometer.uncertainty.record import ORIGINS
 from nilometer.window import Window
-from nilometer.words import amount
 
 MODEL_FAILURES = (TooFewReadingsError, np.linalg.LinAlgError, ArithmeticError)
 
@@ -30,49 +29,49 @@ def require_readings(spec: Spec, window: Window) -> IntArray:
     return readings
 
 
-def train(spec: Spec, history: Window, job: Job, progress: Progress = silent) -> Training:
-    """Do a job on the raw history before its cutoff. A model that fails gives way to a baseline."""
-    window = spec.view(history, job.cutoff)
+def train(spec: Spec, window: Window, job: Job, progress: Progress = silent) -> TrainingResult:
+    """Do a job on the screened window that ends at its cutoff. A model that fails gives way to a baseline."""
+    assert window.end == job.cutoff, "training may see nothing from its cutoff on"
     readings = len(require_readings(spec, window))
     if job.retune or job.champion is None:
-        review = _retune(spec, window, job, stage(progress, 0, 0.85))
-        choice = review.candidate if review.promoted or job.champion is None else job.champion
+        result = _retune(spec, window, job, stage(progress, 0, 0.85))
+        choice = result.candidate if result.promoted or job.champion is None else job.champion
     else:
-        review, choice = None, job.champion
+        result, choice = None, job.champion
     progress(0.85)
     try:
         coefficients, hindcast = _fit(spec, window, choice, job)
     except MODEL_FAILURES as failure:
         choice = baseline(spec, window, f"{choice.model} could not be fitted: {failure}")
-        review = Review(choice, True, f"A baseline stands in, as {choice.fallback}.")
+        result = TrialResult(choice, True, f"A baseline stands in, as {choice.fallback}.")
         coefficients, hindcast = _fit(spec, window, choice, job)
     progress(1.0)
-    return Training(job, choice, coefficients, window.start, readings, review, hindcast)
+    return TrainingResult(job, choice, coefficients, window.start, readings, result, hindcast)
 
 
-def baseline(spec: Spec, window: Window, reason: str) -> Choice:
+def baseline(spec: Spec, window: Window, reason: str) -> ModelChoice:
     """The better of the two baselines on this window, labelled as a fallback."""
-    choices = [Choice("naive", {}, reason), Choice("seasonal-naive", {}, reason)]
-    origins = len(window.values) - SEASON[spec.period]
-    errors = _trial(spec, window, choices, origins) if origins >= SEASON[spec.period] else None
+    choices = [ModelChoice("naive", {}, reason), ModelChoice("seasonal-naive", {}, reason)]
+    origins = len(window.values) - spec.period.spans.season
+    errors = _trial(spec, window, choices, origins) if origins >= spec.period.spans.season else None
     return choices[int(np.argmin(errors))] if errors else choices[0]
 
 
-def _fit(spec: Spec, window: Window, choice: Choice, job: Job) -> tuple[Coefficients, Hindcast | None]:
+def _fit(spec: Spec, window: Window, choice: ModelChoice, job: Job) -> tuple[Coefficients, Hindcast | None]:
     model = spec.model_for(choice.model)
     coefficients = model.fit(window, choice.settings)
     if job.champion and job.champion.model == choice.model and job.trigger != "rollback":
         return coefficients, None
-    origins = min(ORIGINS[spec.period], len(window.values))
+    origins = min(spec.period.spans.errors, len(window.values))
     return coefficients, _hindcast(spec, window, choice, origins, spec.horizon)
 
 
-def _hindcast(spec: Spec, window: Window, choice: Choice, origins: int, horizon: int) -> Hindcast:
+def _hindcast(spec: Spec, window: Window, choice: ModelChoice, origins: int, horizon: int) -> Hindcast:
     padded = window.before(window.end, spec.window, horizon)
     return spec.model_for(choice.model).hindcast(padded, choice.settings, origins, horizon)
 
 
-def _trial(spec: Spec, window: Window, choices: list[Choice], origins: int) -> list[float] | None:
+def _trial(spec: Spec, window: Window, choices: list[ModelChoice], origins: int) -> list[float] | None:
     """Each choice's one-step MAE over the same last periods; None if too few of them can be scored."""
     forecasts = [_hindcast(spec, window, choice, origins, 1).forecast[:, 0] for choice in choices]
     errors = np.abs(np.array(forecasts) - window.values[-origins:])
@@ -80,30 +79,32 @@ def _trial(spec: Spec, window: Window, choices: list[Choice], origins: int) -> l
     return errors.mean(axis=1).tolist() if errors.shape[1] >= origins / 4 else None
 
 
-def _retune(spec: Spec, window: Window, job: Job, progress: Progress) -> Review:
+def _retune(spec: Spec, window: Window, job: Job, progress: Progress) -> TrialResult:
     champion = job.champion if job.champion and not job.champion.fallback else None
-    trial, model = TRIAL[spec.period], spec.model_for(spec.model)
+    trial, model = spec.period.spans.trial, spec.model_for(spec.model)
     earlier = window.before(window.end - trial, spec.window)
     on_trial = champion is not None and count_readings(earlier) >= 2 * trial
     try:
         settings = model.tune(earlier if on_trial else window, stage(progress, 0, 0.85))
-        candidate = Choice(spec.model, settings)
+        candidate = ModelChoice(spec.model, settings)
         if champion is None:
-            return Review(candidate, True, "The first tuned model.")
-        errors = _trial(spec, window, [candidate, champion, Choice("naive", {})], trial) if on_trial else None
+            return TrialResult(candidate, True, "The first tuned model.")
+        errors = (
+            _trial(spec, window, [candidate, champion, ModelChoice("naive", {})], trial) if on_trial else None
+        )
     except MODEL_FAILURES as failure:
         if champion:
-            return Review(champion, False, f"Kept the serving settings, as tuning failed: {failure}.")
+            return TrialResult(champion, False, f"Kept the serving settings, as tuning failed: {failure}.")
         stand_in = baseline(spec, window, f"{spec.model} could not be tuned: {failure}")
-        return Review(stand_in, True, f"A baseline stands in, as {stand_in.fallback}.")
+        return TrialResult(stand_in, True, f"A baseline stands in, as {stand_in.fallback}.")
     if not on_trial:
-        return Review(candidate, True, "Took the new settings without a trial, as the history is short.")
+        return TrialResult(candidate, True, "Took the new settings without a trial, as the history is short.")
     return _judge(candidate, champion, errors, f"the last {trial} {spec.period}s", job.force)
 
 
 def _judge(
-    candidate: Choice, champion: Choice, errors: list[float] | None, trial: str, force: bool
-) -> Review:
+    candidate: ModelChoice, champion: ModelChoice, errors: list[float] | None, trial: str, force: bool
+) -> TrialResult:
     """A tie keeps the champion."""
     if errors is None:
         better, finding = False, f"too few readings in {trial} to try the new ones"
@@ -117,10 +118,10 @@ def _judge(
         better, change = new < old, _change(new, old)
         finding = f"mean error over {trial} is {amount(new)} with the new ones, against {amount(old)}{change}"
     action = "Took the new" if better else "Forced the new" if force else "Kept the serving"
-    review = Review(candidate, better or force, f"{action} settings: {finding}.")
+    result = TrialResult(candidate, better or force, f"{action} settings: {finding}.")
     if errors is None:
-        return review
-    return replace(review, candidate_mae=errors[0], champion_mae=errors[1], naive_mae=errors[2])
+        return result
+    return replace(result, candidate_mae=errors[0], champion_mae=errors[1], naive_mae=errors[2])
 
 
 def _change(new: float, old: float) -> str:

@@ -6,8 +6,8 @@ import numpy as np
 
 from nilometer.arrays import FloatArray, IntArray
 from nilometer.errors import TooFewReadingsError
-from nilometer.models.contract import Coefficients, Hindcast, Prediction, Settings
-from nilometer.periods import SEASON
+from nilometer.models.contract import Coefficients, Settings
+from nilometer.predictions import Hindcast, Prediction
 from nilometer.progress import Progress
 from nilometer.window import Window
 
@@ -42,7 +42,7 @@ class Repeat:
 
     def _repeat(self, window: Window, origins: IntArray, horizon: int) -> tuple[FloatArray, FloatArray]:
         """Forecasts and spreads, shape (origins, horizon), from origins counted within the window."""
-        step = SEASON[window.period] if self.seasonal else 1
+        step = window.period.spans.season if self.seasonal else 1
         values = np.append(window.values, np.nan)  # Position -1 stands for "no reading".
         origin, lead = np.maximum(origins, 0)[:, None], np.arange(horizon)
         in_step = np.maximum(origin + lead % step - step, -1)

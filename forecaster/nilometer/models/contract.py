@@ -5,13 +5,11 @@ Windows arrive screened, may hold gaps anywhere (the end too), and have exactly 
 past their values in `predict` and `hindcast`, none in `tune` and `fit`. Equal arguments give equal results.
 """
 
-from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-import numpy as np
 from numpy.typing import NDArray
 
-from nilometer.arrays import FloatArray
+from nilometer.predictions import Hindcast, Prediction
 from nilometer.progress import Progress
 from nilometer.window import Window
 
@@ -23,35 +21,6 @@ Coefficients = dict[str, NDArray[Any]]
 
 COEFFICIENTS_FORMAT = 1
 """Raise this when stored coefficients no longer suit a model's code. The daemon then refits before it forecasts."""
-
-
-@dataclass(frozen=True, slots=True)
-class Prediction:
-    """A model's view of the next `horizon` periods, in the series' unit. Arrays have shape (horizon,)."""
-
-    forecast: FloatArray
-    spread: FloatArray
-    """The likely size of each lead's error, above zero, and wider when the newest readings are missing.
-    Only ratios matter, between leads, days and refits: the intervals learn the factor from past errors."""
-    members: FloatArray | None = None
-    """(resamples, horizon) forecasts of models fitted to resampled rows."""
-    parts: dict[str, FloatArray] = field(default_factory=dict)
-    """What `recent`, `weekday`, `season`, `holiday` and `weather` each add. They sum to the forecast."""
-
-
-@dataclass(frozen=True, slots=True)
-class Hindcast:
-    """Out-of-sample forecasts, shape (origins, horizon), NaN where none could be made.
-
-    Row i is issued as period `window.end - origins + i` begins, from coefficients fitted before it.
-    """
-
-    forecast: FloatArray
-    spread: FloatArray
-
-    @classmethod
-    def empty(cls, origins: int, horizon: int) -> "Hindcast":
-        return cls(np.full((origins, horizon), np.nan), np.full((origins, horizon), np.nan))
 
 
 class Model(Protocol):

@@ -1,30 +1,32 @@
 """Readings at any spacing become local days or calendar months."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from nilometer.arrays import BoolArray, FloatArray, IntArray
-from nilometer.periods import Calendar
+from nilometer.periods import DAY, MONTH, Calendar, Period
 from nilometer.readings import dated, habit
 from nilometer.readings.differences import differences
 from nilometer.readings.edges import dates_covered, days_at, days_of, edges_s, first_days_of
 from nilometer.readings.flags import Flag
-from nilometer.readings.metering import DAY_S, HOUR_S, Clock, Metering, Periods, Readings
+from nilometer.readings.metering import DAY_S, HOUR_S, Cutoff, Metering, PeriodValues, Readings
 from nilometer.readings.subdaily import Subdaily
 from nilometer.readings.tidy import Tidy, on_schedule, tidy
 
 
 def into_periods(
-    readings: Readings, metering: Metering, calendar: Calendar, first: int, stop: int, clock: Clock
-) -> Periods:
+    readings: Readings, metering: Metering, calendar: Calendar, first: int, stop: int, cutoff: Cutoff
+) -> PeriodValues:
     """Periods `first` to `stop - 1`. Any that its readings do not cover well enough is NaN.
 
     The readings must reach back as far as `nilometer.readings.context` asks, or to their very beginning.
     """
     if len(readings.times_s) == 0 or stop <= first:
-        return Periods.empty(first, stop)
+        return PeriodValues.empty(first, stop)
     clean = tidy(readings)
     if metering.kind in ("counter", "level"):
-        return differences(clean, metering, calendar, first, stop, clock)
+        return differences(clean, metering, calendar, first, stop, cutoff)
     if metering.kind == "total" and metering.reports != "on_change":
         clean = on_schedule(clean)
     dates = dates_covered(clean.times_s, calendar, metering)
@@ -35,15 +37,13 @@ def into_periods(
             instant_s % DAY_S
             and days_of(calendar).start_s(int(dates[0]) + metering.stamped_at_end) != instant_s
         ):
-            return Periods.empty(first, stop)
-    if calendar.period == "day":
-        return _days(clean, dates, metering, calendar, first, stop, clock)[0]
-    return _months(clean, dates, metering, calendar, first, stop, clock)
+            return PeriodValues.empty(first, stop)
+    return AGGREGATORS[calendar.period](clean, dates, metering, calendar, first, stop, cutoff)
 
 
 def _days(
-    readings: Tidy, dates: IntArray, metering: Metering, days: Calendar, first: int, stop: int, clock: Clock
-) -> tuple[Periods, BoolArray | None]:
+    readings: Tidy, dates: IntArray, metering: Metering, days: Calendar, first: int, stop: int, cutoff: Cutoff
+) -> tuple[PeriodValues, BoolArray | None]:
     """The days, and which of them were built from several readings."""
     times_s = readings.times_s
     daily = dated.daily_steps(times_s, dates)
@@ -56,7 +56,7 @@ def _days(
         readings = readings._replace(times_s=times_s)
     edges = edges_s(days, first, stop)
     lows, highs = habit.stretches(times_s, edges)
-    periods, built = Periods.empty(first, stop), np.ones(stop - first, np.bool_)
+    periods, built = PeriodValues.empty(first, stop), np.ones(stop - first, np.bool_)
     if not on_change and daily.any():
         daily_before = np.concatenate(([0], np.cumsum(daily)))
         built = daily_before[highs] - daily_before[lows] <= habit.MAJORITY * (highs - lows)
@@ -66,7 +66,7 @@ def _days(
         periods = dated.place(readings._replace(values=values), dates, first, stop)
         periods.flags[built] = 0
 
-    subdaily, bounds = Subdaily(readings, metering, clock), edges.tolist()
+    subdaily, bounds = Subdaily(readings, metering, cutoff), edges.tolist()
     for row in range(stop - first):
         value, flags = subdaily.even_day(bounds[row], bounds[row + 1]), 0
         if value is None:
@@ -81,8 +81,14 @@ def _days(
 
 
 def _months(
-    readings: Tidy, dates: IntArray, metering: Metering, months: Calendar, first: int, stop: int, clock: Clock
-) -> Periods:
+    readings: Tidy,
+    dates: IntArray,
+    metering: Metering,
+    months: Calendar,
+    first: int,
+    stop: int,
+    cutoff: Cutoff,
+) -> PeriodValues:
     labels = dated.months_covered(dates, metering)
     monthly = dated.monthly_readings(readings.times_s) & (metering.reports != "on_change")
     if metering.kind is None or monthly.all() or (len(labels) == 1 and metering.reports != "on_change"):
@@ -90,17 +96,17 @@ def _months(
 
     firsts = first_days_of(np.arange(first, stop + 1))
     low, high = int(firsts[0]), int(firsts[-1])
-    days, built = _days(readings, dates, metering, days_of(months), low, high, clock)
+    days, built = _days(readings, dates, metering, days_of(months), low, high, cutoff)
     lengths = np.diff(edges_s(days_of(months), low, high))
     weights = np.full(len(lengths), DAY_S) if built is None else np.where(built, lengths, DAY_S)
-    periods = Periods.empty(first, stop)
+    periods = PeriodValues.empty(first, stop)
     ends_s = edges_s(months, first, stop)[1:]
     for row in range(stop - first):
         inside = slice(firsts[row] - low, firsts[row + 1] - low)
         values = days.values[inside]
         oldest = dates[0] >= firsts[row] and np.isnan(values[0])
         waiting = (
-            ends_s[row] >= clock.settled_until_s
+            ends_s[row] >= cutoff.settled_until_s
             and readings.times_s[-1] < ends_s[row]
             and np.isnan(values[-1])
         )
@@ -122,7 +128,7 @@ def _month(days: FloatArray, weights: IntArray, metering: Metering, *, unfinishe
         return np.nan, 0
     longest_gap_s = (np.diff(present, prepend=-1, append=len(days)).max() - 1) * DAY_S
     coverage = len(present) / len(days)
-    if unfinished or coverage < metering.min_coverage or longest_gap_s > metering.gap_limit_s("month"):
+    if unfinished or coverage < metering.min_coverage or longest_gap_s > metering.gap_limit_s(MONTH):
         return np.nan, Flag.PARTIAL
     known = days[present]
     if metering.kind == "total":
@@ -132,3 +138,10 @@ def _month(days: FloatArray, weights: IntArray, metering: Metering, *, unfinishe
     else:
         value = known.max() if metering.kind == "max" else known.min()
     return float(value), Flag.ESTIMATED if coverage < 1 else 0
+
+
+AGGREGATORS: dict[Period, Callable[[Tidy, IntArray, Metering, Calendar, int, int, Cutoff], PeriodValues]] = {
+    DAY: lambda *arguments: _days(*arguments)[0],
+    MONTH: _months,
+}
+"""How totals and rates become each period. Counters and levels need only the period's instants."""

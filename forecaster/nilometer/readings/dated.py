@@ -3,10 +3,10 @@
 import numpy as np
 
 from nilometer.arrays import BoolArray, IntArray
-from nilometer.periods import Calendar
+from nilometer.periods import Calendar, Period
 from nilometer.readings.edges import days_at, days_of, edges_s, months_of, named_dates
 from nilometer.readings.habit import FEWEST_READINGS
-from nilometer.readings.metering import DAY_S, HOUR_S, Metering, Periods
+from nilometer.readings.metering import DAY_S, HOUR_S, Metering, PeriodValues
 from nilometer.readings.tidy import Tidy, merge_repeats
 
 DAILY_STEP_S = 13 * HOUR_S
@@ -14,6 +14,11 @@ MONTHLY_STEP_S = 20 * DAY_S
 
 ON_TIME_S = 15 * 60
 _DRIFT_S = 75 * 60  # A clock change, and a little more.
+
+
+def is_monthly(period: Period) -> bool:
+    """Whether readings that are weeks apart can each be a value of this period."""
+    return period.length.total_seconds() >= MONTHLY_STEP_S
 
 
 def daily_steps(times_s: IntArray, dates: IntArray) -> BoolArray:
@@ -56,7 +61,7 @@ def read_times(times_s: IntArray, calendar: Calendar, metering: Metering) -> Int
     if not moved.any():
         return times_s
     dates = dates[moved]
-    if calendar.period == "month":
+    if is_monthly(calendar.period):
         dates += (nearest[moved] >= MONTHLY_STEP_S) & (months_of(dates + 1) > months_of(dates))
     low = int(dates.min())
     counted = times_s.copy()
@@ -66,9 +71,9 @@ def read_times(times_s: IntArray, calendar: Calendar, metering: Metering) -> Int
     return np.maximum.accumulate(counted - order) + order
 
 
-def place(readings: Tidy, periods: IntArray, first: int, stop: int) -> Periods:
+def place(readings: Tidy, periods: IntArray, first: int, stop: int) -> PeriodValues:
     """Put each reading into the period that it names. Two in one period are a repeat or a conflict."""
-    placed = Periods.empty(first, stop)
+    placed = PeriodValues.empty(first, stop)
     keyed = Tidy(periods, readings.values, readings.flags)
     if not (periods[1:] > periods[:-1]).all():
         keyed = merge_repeats(keyed.take(np.argsort(periods, kind="stable")))

@@ -9,7 +9,7 @@ from nilometer.readings.dated import ON_TIME_S, read_times
 from nilometer.readings.edges import edges_s, periods_at
 from nilometer.readings.flags import Flag
 from nilometer.readings.habit import FEWEST_READINGS
-from nilometer.readings.metering import DAY_S, HOUR_S, WEEK_S, Clock, Metering, Periods
+from nilometer.readings.metering import DAY_S, HOUR_S, WEEK_S, Cutoff, Metering, PeriodValues
 from nilometer.readings.tidy import Tidy
 
 _LONGEST_SPREAD_S = 190 * DAY_S  # Half-yearly rounds.
@@ -17,9 +17,9 @@ _SHORTEST_OUTAGE_S = 6 * HOUR_S
 
 
 def differences(
-    readings: Tidy, metering: Metering, calendar: Calendar, first: int, stop: int, clock: Clock
-) -> Periods:
-    periods = Periods.empty(first, stop)
+    readings: Tidy, metering: Metering, calendar: Calendar, first: int, stop: int, cutoff: Cutoff
+) -> PeriodValues:
+    periods = PeriodValues.empty(first, stop)
     mixed_s = readings.times_s[:0]
     if readings.flags.any():
         periods.mark(periods_at(readings.times_s, calendar), readings.flags)
@@ -44,10 +44,10 @@ def differences(
     if len(mixed_s):
         # The reads on either side of a stretch with several meters may not be the same meter's.
         amounts[times_s.searchsorted(mixed_s[(mixed_s > times_s[0]) & (mixed_s < times_s[-1])]) - 1] = np.nan
-    if metering.reports == "on_change" and (silence := clock.began_s - int(times_s[-1])) > 0:
+    if metering.reports == "on_change" and (silence := cutoff.began_s - int(times_s[-1])) > 0:
         times_s = np.append(times_s, times_s[-1] + min(silence, int(metering.longest_gap_s or WEEK_S)))
         amounts = np.append(amounts, 0.0)
-    periods = _share_out(periods, times_s, amounts, metering, calendar, clock)
+    periods = _share_out(periods, times_s, amounts, metering, calendar, cutoff)
     if len(doubtful_s):
         voided = np.isin(np.arange(first, stop), periods_at(doubtful_s, calendar))
         periods.values[voided] = np.nan
@@ -79,13 +79,13 @@ def _silences(
 
 
 def _share_out(
-    periods: Periods,
+    periods: PeriodValues,
     times_s: IntArray,
     amounts: FloatArray,
     metering: Metering,
     calendar: Calendar,
-    clock: Clock,
-) -> Periods:
+    cutoff: Cutoff,
+) -> PeriodValues:
     """Cut the intervals at the periods' edges and add up the pieces."""
     count = len(periods.values)
     edges = edges_s(calendar, periods.start, periods.start + count)
@@ -107,7 +107,7 @@ def _share_out(
     covered = np.bincount(row[known], lengths[known], count)
     complete = (covered >= metering.min_coverage * whole - 1e-6) & (edges[:-1] >= times_s[0] - ON_TIME_S)
     complete &= whole - covered <= metering.gap_limit_s(calendar.period)
-    complete &= (edges[1:] <= times_s[-1]) | (edges[1:] < clock.settled_until_s)
+    complete &= (edges[1:] <= times_s[-1]) | (edges[1:] < cutoff.settled_until_s)
     totals = np.bincount(row[known], pieces[known], count)
     periods.values[complete] = totals[complete] * (whole[complete] / covered[complete])
     periods.flags[complete & (covered < whole)] |= np.uint16(Flag.ESTIMATED)

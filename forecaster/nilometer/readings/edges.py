@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from nilometer.arrays import IntArray
-from nilometer.periods import Calendar
+from nilometer.periods import DAY, MONTH, Calendar, Period
 from nilometer.readings.metering import DAY_S, Metering
 
 _BLOCK = 64
@@ -29,15 +29,15 @@ def edges_s(calendar: Calendar, first: int, stop: int) -> IntArray:
 
 @lru_cache(maxsize=64)
 def days_of(calendar: Calendar) -> Calendar:
-    return replace(calendar, period="day")
+    return replace(calendar, period=DAY)
 
 
 def months_of(days: IntArray) -> IntArray:
-    return days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
+    return periods_of(days, MONTH)
 
 
 def first_days_of(months: IntArray) -> IntArray:
-    return months.astype("datetime64[M]").astype("datetime64[D]").astype(np.int64)
+    return months.astype(MONTH.dtype).astype(DAY.dtype).astype(np.int64)
 
 
 def days_at(times_s: IntArray, calendar: Calendar) -> IntArray:
@@ -48,8 +48,14 @@ def days_at(times_s: IntArray, calendar: Calendar) -> IntArray:
 
 
 def periods_at(times_s: IntArray, calendar: Calendar) -> IntArray:
-    days = days_at(times_s, calendar)
-    return days if calendar.period == "day" else months_of(days)
+    """The period in progress at each of some sorted instants."""
+    low, high = (calendar.index_at(int(instant_s)) for instant_s in (times_s[0], times_s[-1]))
+    return edges_s(calendar, low, high).searchsorted(times_s, "right") + (low - 1)
+
+
+def periods_of(days: IntArray, period: Period) -> IntArray:
+    """The period in which each day begins."""
+    return days.astype(DAY.dtype).astype(period.dtype).astype(np.int64)
 
 
 def named_dates(times_s: IntArray, calendar: Calendar, metering: Metering, otherwise: IntArray) -> IntArray:

@@ -17,9 +17,7 @@ WEEK_S = 7 * DAY_S
 REACH_S = 400 * DAY_S
 """No reading older than this bears on a period."""
 
-Kind = Literal["total", "rate", "counter", "level", "max", "min"]
-
-_LONGEST_GAP_S: dict[Period, int] = {"day": 2 * HOUR_S, "month": 3 * DAY_S}
+ReadingKind = Literal["total", "rate", "counter", "level", "max", "min"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +29,7 @@ class Metering:
     says that a rate reported `on_change` lapses instead of standing, as a pump's that is logged while it runs.
     """
 
-    kind: Kind | None = None
+    kind: ReadingKind | None = None
     stamped_at_end: bool = False
     reports: Literal["auto", "regularly", "on_change"] = "auto"
     longest_gap_s: float | None = None
@@ -42,7 +40,7 @@ class Metering:
 
     def gap_limit_s(self, period: Period) -> float:
         """The longest stretch without readings that a period may hold."""
-        return self.longest_gap_s or _LONGEST_GAP_S[period]
+        return self.longest_gap_s or period.longest_gap.total_seconds()
 
 
 class Readings(NamedTuple):
@@ -78,7 +76,7 @@ class Readings(NamedTuple):
         )
 
 
-class Clock(NamedTuple):
+class Cutoff(NamedTuple):
     """All that values take from the present. It moves twice a period, so a poll in between can be skipped."""
 
     began_s: int
@@ -87,12 +85,12 @@ class Clock(NamedTuple):
     """A period that ended before this instant no longer waits for its last readings."""
 
     @classmethod
-    def at(cls, calendar: Calendar, now_s: int, settle_s: float = 2 * HOUR_S) -> "Clock":
+    def at(cls, calendar: Calendar, now_s: int, settle_s: float = 2 * HOUR_S) -> "Cutoff":
         began_s, settled_s = (calendar.start_s(calendar.index_at(now_s - ago)) for ago in (0, settle_s))
         return cls(began_s, settled_s + 1)
 
 
-class Periods(NamedTuple):
+class PeriodValues(NamedTuple):
     """Consecutive periods from `start` on. NaN is a gap.
 
     Period p's value was first known while period `p + 1 + delays[p]` was in progress. None means no delays.
@@ -104,14 +102,14 @@ class Periods(NamedTuple):
     delays: IntArray | None = None
 
     @classmethod
-    def empty(cls, start: int, stop: int) -> "Periods":
+    def empty(cls, start: int, stop: int) -> "PeriodValues":
         count = max(stop - start, 0)
         return cls(start, np.full(count, np.nan), np.zeros(count, np.uint16))
 
-    def since(self, start: int) -> "Periods":
+    def since(self, start: int) -> "PeriodValues":
         skip = start - self.start
         delays = None if self.delays is None else self.delays[skip:]
-        return Periods(start, self.values[skip:], self.flags[skip:], delays)
+        return PeriodValues(start, self.values[skip:], self.flags[skip:], delays)
 
     def mark(self, periods: IntArray, flags: FlagArray | int) -> None:
         """Add flags to the numbered periods, as far as they are here."""

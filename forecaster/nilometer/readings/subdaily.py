@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from nilometer.arrays import BoolArray, FloatArray, IntArray
+from nilometer.periods import DAY
 from nilometer.readings.flags import Flag
 from nilometer.readings.habit import LONGEST_IDLE_S, Habit, learn
-from nilometer.readings.metering import DAY_S, WEEK_S, Clock, Metering
+from nilometer.readings.metering import DAY_S, WEEK_S, Cutoff, Metering
 from nilometer.readings.pauses import LATE
 from nilometer.readings.tidy import Tidy
 
@@ -21,9 +22,9 @@ class Subdaily:
     A rate is weighted by that interval. A total belongs whole to the day of its stamp.
     """
 
-    def __init__(self, readings: Tidy, metering: Metering, clock: Clock) -> None:
+    def __init__(self, readings: Tidy, metering: Metering, cutoff: Cutoff) -> None:
         self.times_s, self.values = readings.times_s, readings.values
-        self.metering, self.clock = metering, clock
+        self.metering, self.cutoff = metering, cutoff
         self.slots_s = self.times_s
         if metering.stamped_at_end:
             # Midnight's reading closes the day before, even when the logger is a moment late.
@@ -76,10 +77,10 @@ class Subdaily:
         coverage = 1 - holes.sum() / (end_s - start_s)
         by_count = self.metering.kind == "total" and habit.regular
         lost = self._lost(opens[~believed], closes[~believed], habit, start_s, end_s) if by_count else 0
-        waiting = after == len(self.times_s) and end_s >= self.clock.settled_until_s
+        waiting = after == len(self.times_s) and end_s >= self.cutoff.settled_until_s
         if (
             coverage < self.metering.min_coverage - 1e-9
-            or holes.max() > (LATE * habit.spacing_s if habit.strict else self.metering.gap_limit_s("day"))
+            or holes.max() > (LATE * habit.spacing_s if habit.strict else self.metering.gap_limit_s(DAY))
             or (waiting and (holes[-1] > 0 or lost > 0))
             # The head of the oldest day may have expired, and a guess must not replace what was known.
             or (before < 0 and holes[0] >= (habit.spacing_s if habit.regular else 1))
@@ -130,7 +131,7 @@ class Subdaily:
         return times_s[:-1], times_s[1:], values[1:] if self.metering.stamped_at_end else values[:-1]
 
     def _silences(self, opens: FloatArray, closes: FloatArray) -> FloatArray:
-        return np.where(np.isinf(closes), np.maximum(self.clock.began_s - opens, 0), closes - opens)
+        return np.where(np.isinf(closes), np.maximum(self.cutoff.began_s - opens, 0), closes - opens)
 
     def _rests(self, opens: FloatArray, closes: FloatArray, habit: Habit) -> BoolArray:
         """Which silences mean no flow. One that goes on may be a dead meter's, so a week of it is the most."""

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nilometer.arrays import FloatArray
-from nilometer.periods import SEASON, Period
+from nilometer.periods import Period
 from nilometer.screening.rules import Cause, Rules, is_sentinel
 
 __all__ = ["Cause", "Rules", "is_sentinel", "screen"]
@@ -27,5 +27,5 @@ def screen(values: FloatArray, start: int, period: Period, rules: Rules) -> NDAr
         from nilometer.screening.automatic import judge
 
         signed = rules.lowest is not None and rules.lowest < 0
-        judge(np.asarray(values, np.float64), causes, SEASON[period], signed=signed)
+        judge(np.asarray(values, np.float64), causes, period, signed=signed)
     return causes

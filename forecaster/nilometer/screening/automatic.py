@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nilometer.arrays import FloatArray, IntArray
+from nilometer.periods import YEARS, Period
 from nilometer.screening.rules import Cause
 from nilometer.screening.spikes import find_spikes
 from nilometer.screening.stuck import find_stuck
@@ -26,16 +27,16 @@ def _typical_size(values: FloatArray) -> float:
     return float(sizes[len(sizes) // 2])
 
 
-def _usual_for_month(levels: FloatArray, at: IntArray) -> FloatArray | float:
-    """The median level of each reading's calendar month, once every month has been seen five times."""
-    months = at % 12
-    counts = np.bincount(months, minlength=12)
+def _seasonal_medians(levels: FloatArray, at: IntArray, season: int) -> FloatArray | float:
+    """The median level at each reading's time of year, once every one has been seen five times."""
+    phases = at % season
+    counts = np.bincount(phases, minlength=season)
     if counts.min() < 5:
         return 0.0
-    years = np.full((at[-1] // 12 + 1, 12), np.inf)
+    years = np.full((at[-1] // season + 1, season), np.inf)
     years.flat[at] = levels
     years.sort(axis=0)
-    medians: FloatArray = years[counts // 2, np.arange(12)][months]
+    medians: FloatArray = years[counts // 2, np.arange(season)][phases]
     return medians
 
 
@@ -43,7 +44,7 @@ def _lasts(marks: NDArray[np.bool_], periods: int) -> bool:
     return b"\1" * periods in marks.tobytes()
 
 
-def judge(values: FloatArray, causes: NDArray[np.uint8], season: int, *, signed: bool) -> None:
+def judge(values: FloatArray, causes: NDArray[np.uint8], period: Period, *, signed: bool) -> None:
     """Give a cause to the faulty ones among the values that have none yet."""
     at = ((causes == 0) & (values == values)).nonzero()[0]
     if len(at) < FEWEST:
@@ -73,9 +74,9 @@ def judge(values: FloatArray, causes: NDArray[np.uint8], season: int, *, signed:
 
     # The offset keeps a trickle's last digit from counting as a jump.
     levels = np.arcsinh(kept / size) if signed and lowest < 0 else np.log(kept + 0.03 * size)
-    if season == 12:
-        levels -= _usual_for_month(levels, at)
-    found = find_spikes(levels, at, season)
+    if period.durations.season == YEARS:
+        levels -= _seasonal_medians(levels, at, period.spans.season)
+    found = find_spikes(levels, at, period.spans.season)
     if np.count_nonzero(found):
         causes[at[found > 0]] = Cause.SPIKE.value
         causes[at[found < 0]] = Cause.DROP.value

@@ -12,17 +12,13 @@ import numpy as np
 
 from nilometer.arrays import FloatArray
 from nilometer.compiled import kernel
-from nilometer.models.contract import Prediction
-from nilometer.periods import Period
-from nilometer.uncertainty.misses import USUAL_MISS, fill_paths, standardise
-from nilometer.uncertainty.record import Record, whole_spread
+from nilometer.predictions import Prediction, total_spread
+from nilometer.uncertainty.past import PastForecasts
+from nilometer.uncertainty.residuals import PRIOR_ERROR, fill_paths, standardise
 from nilometer.window import Window, span
 
 DRAWS = 199
 """The k-th smallest of the paths has k / 200 of the outcomes below it."""
-SHAPE_WEIGHT: dict[Period, float] = {"day": 50.0, "month": 300.0}
-"""With this many errors, their own shape and the assumed one count alike. A monthly record mixes wet seasons
-with dry ones, so it says less of any one month than the assumed shape does, which leans to suit it."""
 
 _LEVELS = np.arange(1, DRAWS + 1) / (DRAWS + 1)
 _BOUNDS = np.array([19, 179, 4, 194])
@@ -38,23 +34,23 @@ class Distribution:
     """(draws, horizon) equally likely futures, which keep the errors' correlation across leads."""
 
 
-def bootstrap(record: Record, window: Window, prediction: Prediction, floor: float) -> Distribution:
+def bootstrap(past: PastForecasts, window: Window, prediction: Prediction, floor: float) -> Distribution:
     """Spread the errors known at `window.end` around the prediction. Nothing falls below `floor`."""
-    origins, horizon = record.forecast.shape
-    actual = span(window.values, window.start, record.start, record.start + origins + horizon)
-    misses, outcomes, sizes = np.empty((horizon, origins)), np.empty((horizon, DRAWS)), np.empty(horizon)
-    spread = whole_spread(prediction.forecast, prediction.spread, prediction.members)
-    spread = spread * standardise(actual, record.forecast, record.spread, spread, misses)
+    origins, horizon = past.forecast.shape
+    actual = span(window.values, window.start, past.start, past.start + origins + horizon)
+    residuals, outcomes, sizes = np.empty((horizon, origins)), np.empty((horizon, DRAWS)), np.empty(horizon)
+    spread = total_spread(prediction.forecast, prediction.spread, prediction.members)
+    spread = spread * standardise(actual, past.forecast, past.spread, spread, residuals)
     # The nearer the floor, counted in spreads, the more the outcomes lean away from it.
-    room = prediction.forecast - floor if window.period == "month" else np.full(horizon, math.inf)
-    _quantiles(np.sort(misses), _SHAPE, SHAPE_WEIGHT[window.period], spread, room, outcomes, sizes)
+    room = prediction.forecast - floor if window.period.skewed else np.full(horizon, math.inf)
+    _quantiles(np.sort(residuals), _SHAPE, window.period.prior_errors, spread, room, outcomes, sizes)
     outcomes *= spread[:, None]
     outcomes += prediction.forecast[:, None]
     np.maximum(outcomes, floor, out=outcomes)
 
     # Each lead's outcomes are put in the order of past origins' errors (the Schaake shuffle).
     pattern, paths = np.empty_like(outcomes), np.empty((DRAWS, horizon))
-    fill_paths(misses, sizes, _made_up(horizon), pattern)
+    fill_paths(residuals, sizes, _random_walks(horizon), pattern)
     paths[pattern.argsort(), np.arange(horizon)[:, None]] = outcomes
     return Distribution(outcomes.T[_BOUNDS].T, paths)
 
@@ -73,7 +69,7 @@ def _quantiles(
 
     `room` is how far each forecast lies above the floor. The less of it, the nearer `shape` is to log-logistic.
     """
-    draws, size = len(shape), USUAL_MISS
+    draws, size = len(shape), PRIOR_ERROR
     for lead in range(len(ordered)):
         count, total = 0, 0.0
         while count < ordered.shape[1] and not math.isnan(ordered[lead, count]):
@@ -101,7 +97,7 @@ def _quantiles(
 
 
 @cache
-def _made_up(horizon: int) -> FloatArray:
+def _random_walks(horizon: int) -> FloatArray:
     """(horizon, draws) errors that build up from lead to lead, each of unit size."""
     steps = np.random.default_rng(0).standard_normal((horizon, DRAWS))
     return np.cumsum(steps, axis=0) / np.sqrt(np.arange(1, horizon + 1))[:, None]

@@ -215,9 +215,9 @@ def test_a_command_gets_its_own_options_beside_the_target(write):
             (
                 last,
                 target.horizon,
-                target.series.horizon,
-                target.series.model,
-                target.config.holidays_of(target.series).country,
+                target.definition.entry.horizon,
+                target.definition.entry.model,
+                target.config.holidays_of(target.definition.entry).country,
             )
         )
 

@@ -4,20 +4,23 @@ import csv
 import io
 import re
 from datetime import date
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from nilometer.periods import date_of
+from nilometer.columns import COLUMNS
+from nilometer.periods import DAY, MONTH, Calendar
+from nilometer.scores import Scorecard
 from nilometerd.cli import group
-from nilometerd.reports.account import Account, Term
-from nilometerd.reports.account_page import MOST_ROWS, account_page
-from nilometerd.state.issues import CORE
+from nilometerd.reports.accuracy import ReportSpan, SeriesAccuracy
+from nilometerd.reports.accuracy_page import MOST_ROWS, accuracy_page
 from tests.support.browser import chromium
 from tests.support.daemon import Site, daily
 
+DAYS_IN_UTC = Calendar(DAY, ZoneInfo("UTC"))
 AWKWARD = "St. John's <b>(N 2)"
 A4_WIDTH_PX = 718
 FORMULA = "=1+1;=2+2"
@@ -147,12 +150,10 @@ def test_a_report_prints_on_one_sheet(report, arguments):
 @pytest.mark.parametrize("level", [0.0, 2e9], ids=["an idle pump", "a city in litres"])
 def test_a_whole_year_prints_on_one_sheet(site, browser, level):
     readings = daily("2024-12-31", 366, level=level).to_numpy()
-    issued = {name: 1.1 * np.roll(readings, 1) for name in CORE}
-    year = Account(
-        site.series(AWKWARD), Term(2024).periods("day"), readings, readings < 0, issued, readings, 0
-    )
+    card = Scorecard(readings, np.tile(1.1 * np.roll(readings, 1)[:, None], len(COLUMNS)), readings)
+    year = SeriesAccuracy(site.series(AWKWARD), ReportSpan(2024).periods(DAYS_IN_UTC), card, readings < 0, 0)
     with browser.new_page() as page:
-        page.set_content(account_page([year], Term(2024), 1))
+        page.set_content(accuracy_page([year], ReportSpan(2024), 1))
         assert "Dec" in page.locator("thead").nth(1).inner_text()
         assert "nan" not in page.locator("main").inner_text()
         assert_one_sheet(page)
@@ -176,16 +177,19 @@ def test_a_request_that_cannot_be_met_says_why_and_writes_nothing(site, tmp_path
     assert not list(tmp_path.iterdir())
 
 
-def test_a_term_holds_its_calendar_periods():
-    assert len(Term(2024, 2).periods("day")) == 29
-    assert date_of(Term(2024, 12).periods("day")[-1], "day") == date(2024, 12, 31)
-    assert len(Term(2024).periods("month")) == 12
-    assert (Term(2024, 1).before(), Term(2024).before()) == (Term(2023, 12), Term(2023))
+def test_a_reports_span_holds_its_calendar_periods():
+    assert len(ReportSpan(2024, 2).periods(DAYS_IN_UTC)) == 29
+    assert DAY.date_of(ReportSpan(2024, 12).periods(DAYS_IN_UTC)[-1]) == date(2024, 12, 31)
+    assert len(ReportSpan(2024).periods(Calendar(MONTH, ZoneInfo("UTC")))) == 12
+    assert (ReportSpan(2024, 1).before(), ReportSpan(2024).before()) == (
+        ReportSpan(2023, 12),
+        ReportSpan(2023),
+    )
 
 
 def test_the_export_holds_every_forecast_of_record_to_the_last_digit(site):
     expected = {
-        (str(date_of(issue.origin + ahead, "day")), str(ahead + 1)): bound
+        (str(DAY.date_of(issue.origin + ahead)), str(ahead + 1)): bound
         for issue in site.issues(AWKWARD)
         if issue.of_record
         for ahead, bound in enumerate(issue.leads["upper_95"])

@@ -223,7 +223,8 @@ def test_a_config_survives_being_dumped_or_sent_to_a_worker(config_with):
 
 
 def test_loading_imports_nothing_heavy(config_with):
-    script = "import sys, nilometerd.config as c, nilometerd.influx; c.load(sys.argv[1]); print(*sys.modules)"
+    imports = "import sys, nilometerd.config as c, nilometerd.connectors.influx"
+    script = f"{imports}; c.load(sys.argv[1]); print(*sys.modules)"
     path = config_with("country: IT").path
     loaded = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True, check=True)
     assert not {"numpy", "pandas", "holidays", "influxdb_client", "urllib3"} & set(loaded.stdout.split())

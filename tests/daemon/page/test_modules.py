@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from nilometer.periods import index_of
+from nilometer.periods import PERIODS
 from nilometerd.statuses import RISK_CHANCE, SEVERITY
 from tests.support.browser import link_to, tab
 from tests.support.daemon import Site
@@ -21,7 +21,7 @@ def evaluate(browser, tmp_path_factory):
 @pytest.mark.parametrize("period", ["day", "month"])
 @pytest.mark.parametrize("day", [date(1871, 1, 1), date(1969, 12, 1), date(2024, 3, 1)], ids=str)
 def test_periods_are_numbered_as_the_daemon_numbers_them(evaluate, day, period):
-    index = index_of(day, period)
+    index = PERIODS[period].index_of(day)
     assert evaluate("dates", f"m.indexOf('{day}', '{period}')") == index
     assert (
         evaluate("dates", f"m.longName({index}, '{period}')") == f"{day:{'%A 1 ' * (period == 'day')}%B %Y}"
@@ -79,7 +79,9 @@ def test_the_track_record_claims_no_more_than_is_known(evaluate, scored, skill, 
     ],
 )
 def test_the_time_axis_is_labelled_on_round_dates(evaluate, first, last, period, labels):
-    ticks = f"m.timeTicks({index_of(first, period)}, {index_of(last, period)}, 320, '{period}')"
+    ticks = (
+        f"m.timeTicks({PERIODS[period].index_of(first)}, {PERIODS[period].index_of(last)}, 320, '{period}')"
+    )
     assert evaluate("chart/ticks", f"[...{ticks}.values()]") == labels
 
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from nilometer.analysis import analyze
+from nilometer.periods import DAY, MONTH
 from nilometer.window import Window
 from nilometerd.reports.analysis import analysis_page
 from nilometerd.reports.page import Fact, Facts, Heading, Table, chart, render
@@ -36,7 +37,7 @@ def test_text_stays_text():
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", AWKWARD)
 def test_awkward_series_give_results_or_reasons(name):
-    analysis = analyze(Window("month" if name in ("short", "mostly_dry") else "day", 400, AWKWARD[name]))
+    analysis = analyze(Window(MONTH if name in ("short", "mostly_dry") else DAY, 400, AWKWARD[name]))
     plain = json.loads(json.dumps(analysis.to_dict(), allow_nan=False))
     headlines = {
         "entropy_ratio": "delay",

@@ -49,7 +49,7 @@ def test_a_damaged_file_is_set_aside(site, database, caplog, damage):
 @pytest.mark.parametrize(
     "script",
     [
-        "UPDATE outbox SET lines = x'00ff' WHERE lines IS NOT NULL",
+        "UPDATE outbox SET changes = x'00ff' WHERE changes IS NOT NULL",
         "UPDATE outbox SET issue = 999 WHERE issue IS NOT NULL",
         "UPDATE issues SET fields = '[['",
         "UPDATE issues SET numbers = x'00'",
@@ -84,7 +84,7 @@ def test_a_damaged_model_or_window_is_made_again(site, database, script):
 
 def test_a_fault_in_the_code_is_not_taken_for_damage(site, monkeypatch):
     site.cycle(NOW)
-    monkeypatch.setattr("nilometerd.work.cycle.Worker.cycle", lambda *_: 1 / 0)
+    monkeypatch.setattr("nilometerd.cycle.worker.Worker.cycle", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         site.cycle(LATER)
     assert set_aside(site) == []

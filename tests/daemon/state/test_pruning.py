@@ -1,5 +1,6 @@
 import pandas as pd
 
+from nilometerd.records import Action
 from nilometerd.state import requests, series, versions
 from tests.support.daemon import daily, lines
 from tests.support.faults import FaultyProxy
@@ -18,7 +19,7 @@ def test_the_state_keeps_keep_days_and_influxdb_keeps_all(site, database):
     site.configure(keep_days=5, series=[QUICK | {"retune_every": 1}])
     live(site, "2024-03-01", "2024-03-01")
     with site.stored() as (db, row):
-        number = requests.submit(db, requests.Order("retrain"), [row.id], site.issues()[0].issued_s)
+        number = requests.submit(db, Action("retrain"), [row.id], site.issues()[0].issued_s)
     live(site, "2024-03-02", "2024-04-09")
     assert len(site.issues()) == 6
     assert len(forecasts(database)) == 40 * 7

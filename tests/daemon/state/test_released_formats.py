@@ -11,10 +11,10 @@ import pytest
 
 from nilometer.engine.step import step
 from nilometerd.config import load
-from nilometerd.specs import with_holidays
+from nilometerd.definition import Definition
+from nilometerd.records import Action
+from nilometerd.state import checkpoints, events, requests, versions
 from nilometerd.state import database as state
-from nilometerd.state import events, memories, requests, versions
-from nilometerd.work.definition import Definition
 from tests.support.daemon import FLOW, Site, daily, lines
 
 RELEASED = Path(__file__).with_name("released")
@@ -65,10 +65,10 @@ def test_stored_coefficients_mean_what_they_did_or_are_refitted(path, tmp_path, 
     for entry in config.series:
         definition = Definition(config, entry)
         with site.stored(entry.name) as (db, row):
-            ledger, engine = memories.load_ledger(db, row), memories.load_engine(db, row)
-        if ledger.rules_key == definition.rules_key:
-            history = with_holidays(ledger.history, config, entry, ledger.origin)
-            _, outlook = step(definition.spec, engine, history, ledger.origin)
+            loaded = checkpoints.load(db, row, 0)
+        if loaded.keys.rules == definition.rules_key:
+            history = definition.with_holidays(loaded.history.window, loaded.step.origin)
+            _, outlook = step(definition.spec, loaded.engine, history, loaded.step.origin)
             stored = site.issues(entry.name)[-1].leads["forecast"]
             assert outlook.numbers[:, 0].tolist() == pytest.approx(stored, rel=1e-5)
 
@@ -79,7 +79,7 @@ def test_it_goes_on_where_that_release_left_off(path, tmp_path, water, caplog):
     water.write(lines(READINGS["2024-04-01":]))  # The rest has expired, and is in the state alone.
     assert site.cycle("2024-05-10 04:00") == []
     with site.stored() as (db, row):
-        assert memories.load_ledger(db, row).history.values.tolist() == READINGS[:"2024-05-09"].tolist()
+        assert checkpoints.load(db, row, 0).history.window.values.tolist() == READINGS[:"2024-05-09"].tolist()
         assert [version.trigger for version in versions.of(db, row)][::-1] == [
             "first",
             "schedule",
@@ -87,7 +87,7 @@ def test_it_goes_on_where_that_release_left_off(path, tmp_path, water, caplog):
         ]
         assert len(events.between(db, row, 0, 2**40)) == 3
         assert row.summary.scored == 7
-        rollback = requests.submit(db, requests.Order("rollback", version=1), [row.id], 0)
+        rollback = requests.submit(db, Action("rollback", version=1), [row.id], 0)
     assert site.cycle("2024-05-10 05:00") == []
     with site.stored() as (db, _):
         assert requests.get(db, rollback).state == "done"

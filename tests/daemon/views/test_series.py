@@ -9,8 +9,11 @@ from datetime import date
 import pandas as pd
 import pytest
 
+from nilometer.columns import COLUMNS
 from nilometerd.config import load
+from nilometerd.records import Issue
 from nilometerd.state import database, issues
+from nilometerd.state.database import snapshot
 from nilometerd.views import fleet, forecasts, lookup, models, series
 from tests.support.daemon import FLOW, Site, daily, lines
 from tests.support.running import Clock, once, worker
@@ -37,13 +40,13 @@ def site(lived, tmp_path):
 
 
 def detail(site, last=400):
-    with lookup.snapshot(site.state_dir) as db:
+    with snapshot(site.state_dir) as db:
         about = fleet.daemon(db, "UTC", NOW_S)
         return series.detail(db, load(site.path), lookup.one(db, "demand"), about, last)
 
 
 def accuracy(site, last=None):
-    with lookup.snapshot(site.state_dir) as db:
+    with snapshot(site.state_dir) as db:
         return series.accuracy(db, load(site.path), lookup.one(db, "demand"), NOW_S, last)["leads"]
 
 
@@ -85,7 +88,7 @@ def test_a_later_lead_is_scored_against_what_was_known_then(site):
 
 
 def test_forecasts_are_chosen_by_the_date_of_lead_one(site):
-    with lookup.snapshot(site.state_dir) as db:
+    with snapshot(site.state_dir) as db:
         demand = lookup.one(db, "demand")
         some = forecasts.issued(db, demand, date(2024, 3, 10), date(2024, 3, 11))["issues"]
         assert [issue["date"] for issue in some] == ["2024-03-10", "2024-03-11"]
@@ -94,9 +97,9 @@ def test_forecasts_are_chosen_by_the_date_of_lead_one(site):
 
 def test_a_recovered_issue_gives_null_for_its_missing_leads(site):
     origin = site.issues()[-1].origin
-    leads = {name: [math.nan, 500.0] for name in issues.CORE}
+    leads = {name: [math.nan, 500.0] for name in COLUMNS}
     with site.stored() as (db, demand):
-        issues.add(db, demand, issues.Issue(origin, 1, 0, "recovered", "auto", 0, True, leads, {}))
+        issues.add(db, demand, Issue(origin, 1, 0, "recovered", "auto", 0, True, leads, {}))
     shown = json.loads(json.dumps([detail(site), accuracy(site)], allow_nan=False))[0]
     assert [lead["forecast"] for lead in shown["outlook"]["leads"]] == [None, 500.0]
     assert shown["outlook"]["total"] is None
@@ -113,7 +116,7 @@ def test_a_damaged_window_is_left_for_the_cycle_to_set_aside(site):
 def test_versions_of_an_earlier_definition_cannot_be_restored(site):
     site.configure(series=[SOURCE | {"model": "naive"}])
     site.cycle("2024-03-20 10:00")
-    with lookup.snapshot(site.state_dir) as db:
+    with snapshot(site.state_dir) as db:
         newest, *older = models.history(db, lookup.one(db, "demand"))["versions"]
     assert (newest["model"], newest["serving"], newest["restorable"]) == ("naive", True, True)
     assert {(version["serving"], version["restorable"]) for version in older} == {(False, False)}
@@ -124,7 +127,7 @@ def test_forecasts_in_an_earlier_unit_are_marked_and_not_scored(site):
     site.cycle("2024-03-21 09:00")
     assert [outcome["date"] for outcome in detail(site)["record"]] == ["2024-03-21"]
     assert accuracy(site)[0]["scored"] == 0
-    with lookup.snapshot(site.state_dir) as db:
+    with snapshot(site.state_dir) as db:
         issued = forecasts.issued(db, lookup.one(db, "demand"), None, None)["issues"]
     assert [(i["comparable"], i["unit"]) for i in issued] == [(False, None)] * 13 + [(True, "L")]
 
@@ -154,7 +157,7 @@ def test_flows_are_told_from_volumes(site, keys, averaged):
 
 def test_the_fleet_reaches_tomorrow_by_the_clock(site):
     def dates(now_s):
-        with lookup.snapshot(site.state_dir) as db:
+        with snapshot(site.state_dir) as db:
             (row,) = fleet.fleet(db, fleet.daemon(db, "UTC", now_s))["series"]
         return [lead["date"][-2:] for lead in (row["next"], *row["ahead"])]
 

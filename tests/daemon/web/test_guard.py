@@ -121,6 +121,7 @@ def test_a_link_from_another_site_opens_the_page_but_cannot_frame_it(web):
     assert reply.status_code == 200
     policy = reply.headers["content-security-policy"]
     assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy and "unsafe" not in policy
+    assert reply.headers["cross-origin-resource-policy"] == "same-origin"
 
 
 def test_a_session_stands_in_for_the_token_but_cannot_renew_itself(web):

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 
+from nilometerd import actions
 from nilometerd.state import database
-from nilometerd.web import orders
 from tests.support.daemon import Site
 from tests.support.web import add_series, served
 
@@ -151,7 +151,7 @@ def test_cancelling_some_series_leaves_the_rest_and_any_release(web):
 
 
 def test_the_queue_is_bounded(web, monkeypatch):
-    monkeypatch.setattr(orders, "MOST_OPEN", 1)
+    monkeypatch.setattr(actions, "MOST_OPEN", 1)
     assert [web.post("/api/retrain", json={"force": f}).status_code for f in (True, False)] == [202, 409]
 
 

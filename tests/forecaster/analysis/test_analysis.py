@@ -6,6 +6,7 @@ import pytest
 from nilometer.analysis import analyze
 from nilometer.analysis.importance import importance, lag_sensitivity
 from nilometer.errors import ConfigError, TooFewReadingsError
+from nilometer.periods import DAY
 from nilometer.window import Window
 from tests.support.systems import autoregression, demand, henon, noise
 
@@ -17,7 +18,7 @@ QUICK = {
 
 
 def days(values):
-    return Window("day", 19_000, values)
+    return Window(DAY, 19_000, values)
 
 
 def test_the_henon_map():

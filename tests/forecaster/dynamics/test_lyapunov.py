@@ -8,6 +8,7 @@ import pytest
 from nilometer.dynamics.lyapunov import rosenstein, wolf
 from nilometer.dynamics.series import embed
 from nilometer.dynamics.surrogates import analogue_error, iaaft, surrogate_test
+from nilometer.periods import DAY
 from tests.support.systems import autoregression, demand, henon, logistic, lorenz, noise, rossler
 
 
@@ -107,13 +108,11 @@ def rejections(make, period, gaps=0.0):
 
 @pytest.mark.parametrize("gaps", [0, 0.2])
 def test_the_surrogate_test_rejects_chaos_and_not_linear_demand(gaps):
-    assert rejections(henon, "day", gaps) == 10
-    assert rejections(demand, "day", gaps) <= 2
+    assert rejections(henon, DAY, gaps) == 10
+    assert rejections(demand, DAY, gaps) <= 2
 
 
 def test_the_calendar_alone_would_fail_the_surrogate_test():
     assert (
-        surrogate_test(demand(3650), None, 19).p_value
-        <= 0.05
-        < surrogate_test(demand(3650), "day", 19).p_value
+        surrogate_test(demand(3650), None, 19).p_value <= 0.05 < surrogate_test(demand(3650), DAY, 19).p_value
     )

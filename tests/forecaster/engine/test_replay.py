@@ -7,19 +7,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nilometer.engine.replay import advance, replay
+from nilometer.engine.advance import advance_one, replay
 from nilometer.engine.spec import Spec
-from nilometer.engine.state import State
+from nilometer.engine.state import EngineState
 from nilometer.errors import TooFewReadingsError
 from nilometer.models import FACTORIES
+from nilometer.periods import DAY, MONTH
 from nilometer.window import Window
 from tests.support.systems import demand
 
 every_model = pytest.mark.parametrize("model", FACTORIES)
-every_period = pytest.mark.parametrize("period", ["day", "month"])
+every_period = pytest.mark.parametrize("period", [DAY, MONTH])
 
 
-def window_of(values, period="day"):
+def window_of(values, period=DAY):
     return Window(period, 400, np.asarray(values, float))
 
 
@@ -27,9 +28,9 @@ def numbers(spec, window, last, **options):
     return np.array([outlook.numbers for outlook in replay(spec, window, last, **options)])
 
 
-def next_outlook(values, period="day", **options):
+def next_outlook(values, period=DAY, **options):
     window = window_of(values, period)
-    return advance(Spec.of(period, **options), State(), window, window.end)[1]
+    return advance_one(Spec.of(period, **options), EngineState(), window, window.end)[1]
 
 
 def assert_sound(issued):
@@ -83,7 +84,7 @@ def test_an_almost_flat_series_does_not_run_away(model):
 @every_model
 def test_a_series_that_falls_to_zero_stays_above_it(model):
     values = np.maximum(np.linspace(80, -8, 200) + np.random.default_rng(0).normal(0, 4, 200), 0)
-    issued = numbers(Spec.of("day", model=model), window_of(values), 25)
+    issued = numbers(Spec.of(DAY, model=model), window_of(values), 25)
     assert_sound(issued)
     assert issued.min() >= 0
 
@@ -99,7 +100,7 @@ def test_missing_recent_readings_widen_the_interval_and_shift_no_lead(model):
 
 
 def test_a_short_series_gets_a_labelled_baseline_until_it_has_grown():
-    outlooks = list(replay(Spec.of("day"), window_of(demand(70)), 66))
+    outlooks = list(replay(Spec.of(DAY), window_of(demand(70)), 66))
     assert outlooks[0].choice.label == "naive (fallback)"
     assert "auto could not be tuned" in outlooks[0].choice.fallback
     assert outlooks[-1].choice.label == "auto"
@@ -111,7 +112,7 @@ def test_a_dead_meter_gets_a_reason():
 
 
 def test_readings_before_the_window_do_not_matter():
-    values, spec = demand(500), Spec.of("day", window=200)
+    values, spec = demand(500), Spec.of(DAY, window=200)
     whole = window_of(values)
     recent = replace(whole, start=whole.start + 280, values=values[280:])
     np.testing.assert_array_equal(numbers(spec, whole, 20), numbers(spec, recent, 20))
@@ -120,5 +121,5 @@ def test_readings_before_the_window_do_not_matter():
 def test_a_value_is_not_used_before_it_was_read():
     window, delays = window_of(demand(100)), np.zeros(100, np.int64)
     delays[94:97] = [3, 2, 1]
-    ages = [outlook.data_age for outlook in replay(Spec.of("day"), window, 6, delays=delays)]
+    ages = [outlook.data_age for outlook in replay(Spec.of(DAY), window, 6, delays=delays)]
     assert ages == [0, 1, 2, 3, 0, 0]

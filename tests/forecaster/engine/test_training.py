@@ -4,18 +4,19 @@ import numpy as np
 import pytest
 
 from nilometer.engine import schedule
-from nilometer.engine.replay import advance
+from nilometer.engine.advance import advance_one
 from nilometer.engine.spec import Spec
-from nilometer.engine.state import Choice, Job, State
+from nilometer.engine.state import EngineState, Job, ModelChoice
 from nilometer.engine.step import step
-from nilometer.engine.track import Track
+from nilometer.engine.track_record import TrackRecord
 from nilometer.engine.training import train
 from nilometer.models.baselines import Repeat
-from nilometer.models.contract import Hindcast, Prediction
+from nilometer.periods import DAY
+from nilometer.predictions import Hindcast, Prediction
 from nilometer.window import Window
 from tests.support.systems import demand
 
-HISTORY = Window("day", 0, demand(400))
+HISTORY = Window(DAY, 0, demand(400))
 
 
 class Offset(Repeat):
@@ -52,7 +53,7 @@ def spec_with(model):
         def model_for(self, name):
             return model if name == "offset" else Spec.model_for(self, name)
 
-    return Custom("day", 2, 1095, 30, 730, "offset")
+    return Custom(DAY, 2, 1095, 30, 730, "offset")
 
 
 @pytest.mark.parametrize(
@@ -67,56 +68,56 @@ def spec_with(model):
 )
 def test_a_candidate_serves_only_if_it_wins_its_trial(candidate, force, served, words):
     model = Offset(candidate)
-    job = Job("operator", 400, Choice("offset", {"offset": 40}), force=force)
+    job = Job("operator", 400, ModelChoice("offset", {"offset": 40}), force=force)
     training = train(spec_with(model), HISTORY, job)
     assert training.choice.settings == {"offset": served}
-    assert words in training.review.verdict
+    assert words in training.trial.verdict
     assert model.tuned_before == [400 - 56]
 
 
 def test_failed_tuning_leaves_the_champion():
-    champion = Choice("offset", {"offset": 40})
+    champion = ModelChoice("offset", {"offset": 40})
     training = train(spec_with(Offset(0, ["tune"])), HISTORY, Job("schedule", 400, champion))
     assert training.choice == champion
-    assert "tuning failed: no factor" in training.review.verdict
+    assert "tuning failed: no factor" in training.trial.verdict
 
 
 @pytest.mark.parametrize("stage", ["tune", "fit", "predict"])
 def test_a_model_that_fails_gives_way_to_a_labelled_baseline(stage):
-    _, outlook = advance(spec_with(Offset(0, [stage])), State(), HISTORY, 400)
+    _, outlook = advance_one(spec_with(Offset(0, [stage])), EngineState(), HISTORY, 400)
     assert outlook.choice.label == "seasonal-naive (fallback)"
     assert outlook.numbers[0, 0] == HISTORY.values[-7]
 
 
 def jobs_of(spec, history, origins, state=None):
-    state, jobs = state or State(), []
+    state, jobs = state or EngineState(), []
     for origin in origins:
-        state, _ = advance(spec, state, history, origin)
+        state, _ = advance_one(spec, state, history, origin)
         if state.job:
             jobs.append((state.job.trigger, state.job.cutoff))
     return jobs
 
 
 def test_refits_are_weekly_and_retunes_monthly():
-    jobs = jobs_of(Spec.of("day", model="naive"), HISTORY, range(300, 340))
+    jobs = jobs_of(Spec.of(DAY, model="naive"), HISTORY, range(300, 340))
     assert jobs == [*(("refit", day) for day in (307, 314, 321, 328)), ("schedule", 330), ("refit", 337)]
 
 
 def test_a_held_model_is_only_refitted():
-    spec = Spec.of("day", model="naive")
-    state, _ = advance(spec, State(), HISTORY, 300)
+    spec = Spec.of(DAY, model="naive")
+    state, _ = advance_one(spec, EngineState(), HISTORY, 300)
     assert {trigger for trigger, _ in jobs_of(spec, HISTORY, range(301, 380), replace(state, held=True))} == {
         "refit"
     }
 
 
 def test_it_does_not_matter_when_in_its_period_a_job_is_done():
-    spec, early, late = Spec.of("day", retune_every=5), State(), State()
+    spec, early, late = Spec.of(DAY, retune_every=5), EngineState(), EngineState()
     for origin in range(380, 400):
-        early, first = advance(spec, early, HISTORY, origin)
-        late, second = advance(spec, late, HISTORY, origin)
+        early, first = advance_one(spec, early, HISTORY, origin)
+        late, second = advance_one(spec, late, HISTORY, origin)
         if early.job:
-            early = schedule.finish(early, train(spec, HISTORY, early.job))
+            early = schedule.finish(early, train(spec, spec.screened(HISTORY, origin).sound, early.job))
             np.testing.assert_array_equal(step(spec, early, HISTORY, origin)[1].numbers, first.numbers)
         np.testing.assert_array_equal(first.numbers, second.numbers)
 
@@ -129,8 +130,8 @@ def test_lost_skill_triggers_a_retune_but_does_not_flap():
 
 
 def test_the_forecast_of_record_is_the_first_informed_one_or_else_the_first():
-    blind = Track().including(5, np.ones(6), False, "day")
-    informed = blind.including(5, np.ones(6), True, "day")
+    blind = TrackRecord().including(5, np.ones(6), False, DAY)
+    informed = blind.including(5, np.ones(6), True, DAY)
     assert [blind.accepts(5, False), blind.accepts(5, True)] == [False, True]
     assert [informed.accepts(5, True), informed.accepts(6, False), informed.accepts(4, True)] == [
         False,

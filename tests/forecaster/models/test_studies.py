@@ -9,7 +9,7 @@ from nilometer import scores
 from nilometer.analysis.trial import Split
 from nilometer.dynamics import wavelets
 from nilometer.dynamics.series import embed
-from nilometer.engine.replay import replay
+from nilometer.engine.advance import replay
 from nilometer.engine.spec import Spec
 from nilometer.errors import ConfigError, TooFewReadingsError
 from nilometer.learners import lssvm
@@ -18,6 +18,7 @@ from nilometer.models import FACTORIES, model_named
 from nilometer.models.studies import RECIPES, er_elm, lcm_elm, paper_lssvm
 from nilometer.models.studies.grid import grid_search
 from nilometer.models.studies.inputs import Inputs
+from nilometer.periods import DAY, MONTH
 from nilometer.progress import silent
 from nilometer.window import Window
 from tests.support.systems import FLOWS, autoregression, demand, henon, noise
@@ -26,7 +27,7 @@ INPUTS = ["lags", "modwt", "a-trous", "emd"]
 
 
 def days(values):
-    return Window("day", 19_000, values)
+    return Window(DAY, 19_000, values)
 
 
 def forecast(recipe, window, horizon=1):
@@ -36,7 +37,7 @@ def forecast(recipe, window, horizon=1):
 
 def test_the_papers_recipe_gives_the_known_forecast():
     recipe = paper_lssvm(dimension=3, gamma=10, sigma2=0.25)
-    assert forecast(recipe, Window("month", 0, FLOWS)).forecast == pytest.approx([134 + 730 * 0.44226957])
+    assert forecast(recipe, Window(MONTH, 0, FLOWS)).forecast == pytest.approx([134 + 730 * 0.44226957])
 
 
 @pytest.mark.parametrize("name", RECIPES)
@@ -56,7 +57,7 @@ def test_nothing_forecasts_white_noise(name, inputs, members):
 @pytest.mark.parametrize("name", FACTORIES)
 def test_no_model_forecasts_white_noise_through_the_engine(name):
     values = 100 + noise(450, 5)
-    outlooks = replay(Spec.of("day", model=name, horizon=1, retune_every=100), days(values), 200)
+    outlooks = replay(Spec.of(DAY, model=name, horizon=1, retune_every=100), days(values), 200)
     assert scores.efficiency(values[-200:], np.array([outlook.numbers[0, 0] for outlook in outlooks])) < 0.05
 
 
@@ -128,7 +129,7 @@ def test_the_grid_is_scored_as_refitting_would_score_it_and_zooms_in():
     ],
 )
 def test_options_reach_the_engine(name, options, words):
-    values, spec = demand(220), Spec.of("day", model=name, options=options)
+    values, spec = demand(220), Spec.of(DAY, model=name, options=options)
     outlooks = list(replay(spec, days(values), 21))
     assert outlooks[-1].choice.fallback is None
     assert words in model_named(name, options).describe(outlooks[-1].choice.settings)

@@ -4,11 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
+from nilometer.periods import DAY, MONTH
 from nilometer.screening import Cause, Rules, screen
 from tests.support.systems import demand, noise
 
 
-def found(values, period="day", start=0, **rules):
+def found(values, period=DAY, start=0, **rules):
     causes = screen(np.asarray(values, float), start, period, Rules(**rules))
     return {int(at): Cause(causes[at]) for at in np.flatnonzero(causes)}
 
@@ -150,8 +151,8 @@ def test_net_flows_may_be_negative():
 @pytest.mark.parametrize("years", [3, 30])
 def test_months_are_held_against_their_season(years):
     values = months(12 * years)
-    assert found(values, "month") == {} and on_arrival(values, 14, period="month") == []
-    assert found(changed(values, -3, 12), "month") == {12 * years - 3: Cause.SPIKE}
+    assert found(values, MONTH) == {} and on_arrival(values, 14, period=MONTH) == []
+    assert found(changed(values, -3, 12), MONTH) == {12 * years - 3: Cause.SPIKE}
 
 
 def test_the_operator_s_rules_and_sentinels():
@@ -173,7 +174,7 @@ def test_the_operator_s_rules_and_sentinels():
 ANY_VALUES = st.lists(st.floats() | st.sampled_from([0.0, 1.0, 1.0, 2.0, -1.0, np.nan]), max_size=80)
 
 
-@given(ANY_VALUES, st.sampled_from(["day", "month"]))
+@given(ANY_VALUES, st.sampled_from([DAY, MONTH]))
 def test_any_values_get_a_cause_each_and_are_not_altered(values, period):
     values = np.array(values, float)
     values.flags.writeable = False

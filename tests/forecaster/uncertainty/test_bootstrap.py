@@ -7,21 +7,22 @@ from hypothesis import strategies as st
 from scipy.stats import logistic
 
 from nilometer import scores
-from nilometer.engine.replay import advance
+from nilometer.engine.advance import advance_one
 from nilometer.engine.spec import Spec
-from nilometer.engine.state import State
-from nilometer.models.contract import Hindcast, Prediction
+from nilometer.engine.state import EngineState
+from nilometer.periods import DAY, MONTH
+from nilometer.predictions import Hindcast, Prediction
 from nilometer.uncertainty.bootstrap import _SHAPE, _quantiles, bootstrap
-from nilometer.uncertainty.misses import fill_paths, standardise
-from nilometer.uncertainty.record import Record
+from nilometer.uncertainty.past import PastForecasts
+from nilometer.uncertainty.residuals import fill_paths, standardise
 from nilometer.window import Window
 from tests.support.systems import demand, noise
 from tests.support.waters import days, gardens, issued, months, runoff
 
 
-def around_zero(values, horizon=1, floor=-math.inf, members=None, period="day"):
+def around_zero(values, horizon=1, floor=-math.inf, members=None, period=DAY):
     """The distribution for a model that has always forecast zero, with a spread of one."""
-    record = Record.seeded(
+    record = PastForecasts.seeded(
         len(values), Hindcast(np.zeros((len(values), horizon)), np.ones((len(values), horizon)))
     )
     prediction = Prediction(np.zeros(horizon), np.ones(horizon), members)
@@ -71,7 +72,7 @@ def test_paths_keep_the_correlation_of_the_errors(length):
 @given(
     st.lists(st.one_of(st.floats(-1e6, 1e6), st.just(math.nan), st.just(0.0)), max_size=40),
     st.integers(1, 14),
-    st.sampled_from(["day", "month"]),
+    st.sampled_from([DAY, MONTH]),
 )
 def test_bounds_are_ordered_finite_and_agree_with_the_paths(values, horizon, period):
     distribution = around_zero(values, horizon, floor=-3.0, period=period)
@@ -105,7 +106,7 @@ def test_quantiles_match_their_definition(count, bias):
 
 
 def test_monthly_intervals_lean_away_from_a_near_floor():
-    near, far = (around_zero(noise(30), floor=floor, period="month").bounds[0] for floor in (-3.0, -300.0))
+    near, far = (around_zero(noise(30), floor=floor, period=MONTH).bounds[0] for floor in (-3.0, -300.0))
     assert near[3] > -1.5 * near[2] > 0
     assert far[3] == pytest.approx(-far[2], rel=0.05)
 
@@ -114,7 +115,7 @@ def test_monthly_intervals_lean_away_from_a_near_floor():
 @pytest.mark.parametrize("sigma", [0.05, 0.4, 0.8])
 def test_monthly_intervals_hold_however_skewed_the_readings(errors, sigma):
     draws = np.expm1(sigma * np.random.default_rng(0).normal(size=(200, errors + 100))) / sigma
-    issues = [around_zero(row[:errors], floor=-1 / sigma, period="month") for row in draws]
+    issues = [around_zero(row[:errors], floor=-1 / sigma, period=MONTH) for row in draws]
     bounds = np.array([issue.bounds[0] for issue in issues]).T[..., None]
     inside = (bounds[::2] <= draws[:, errors:]) & (draws[:, errors:] <= bounds[1::2])
     assert 0.77 < inside[0].mean() < 0.89 and 0.925 < inside[1].mean() < 0.985
@@ -128,7 +129,7 @@ def test_standardise_matches_its_definition():
     )
     actual[[4, 30]], spread, misses = np.nan, generator.uniform(1, 2, (80, 3)).astype("f"), np.empty((3, 80))
     actual[50], actual[60], spread[60] = 90, forecast[60, 0], 1
-    unrest = standardise(actual, forecast, spread, np.full(3, 2.5), misses)
+    volatility = standardise(actual, forecast, spread, np.full(3, 2.5), misses)
 
     plain = np.array([(actual[i : i + 3] - forecast[i]) / spread[i] for i in range(80)])
     plain = np.where(plain == 0, np.nan, np.where(np.abs(plain) > 12, plain * spread / 2.5, plain))
@@ -141,7 +142,7 @@ def test_standardise_matches_its_definition():
     before, after = np.transpose(pairs)
     expected = 1 + (before @ after + 1.6) / (before @ before + 8) * np.array(recent)
     np.testing.assert_allclose(misses.T, plain / expected[:-1, None])
-    assert unrest == pytest.approx(expected[-1])
+    assert volatility == pytest.approx(expected[-1])
 
 
 def test_paths_come_from_the_newest_origins_and_repeat_under_a_blur():
@@ -151,9 +152,9 @@ def test_paths_come_from_the_newest_origins_and_repeat_under_a_blur():
 
 
 def test_the_record_replaces_a_reissue_keeps_a_year_and_leaves_gaps_for_downtime():
-    record = Record.seeded(1000, Hindcast(np.zeros((365, 2)), np.ones((365, 2))))
+    record = PastForecasts.seeded(1000, Hindcast(np.zeros((365, 2)), np.ones((365, 2))))
     for origin, value in [(1000, 5.0), (1000, 6.0), (1002, 7.0)]:
-        record = record.including(origin, Prediction(np.full(2, value), np.ones(2)), "day")
+        record = record.including(origin, Prediction(np.full(2, value), np.ones(2)), DAY)
     assert (record.start, record.forecast.shape, record.forecast.dtype) == (638, (365, 2), np.float32)
     np.testing.assert_array_equal(record.forecast[-4:, 0], [0, 6, np.nan, 7])
 
@@ -176,11 +177,11 @@ def test_intervals_are_wider_in_the_rough_season():
 
 def test_the_errors_of_a_weather_forecast_widen_the_intervals():
     values, weather = gardens(520)
-    spec, state, widths = Spec.of("day", horizon=1), State(), []
+    spec, state, widths = Spec.of(DAY, horizon=1), EngineState(), []
     for t in range(370, 520):
         foreseen = weather[t] + [8 * noise(520, 9)[t], 0]
         window = days(values[:t], np.vstack([weather[:t], foreseen]))
-        state, outlook = advance(spec, state, window, window.end)
+        state, outlook = advance_one(spec, state, window, window.end)
         widths.append(outlook.numbers[0, 2] - outlook.numbers[0, 1])
     perfect = issued(days(values, weather), 30)[:, 0]
     assert np.mean(widths[-30:]) > 1.5 * np.mean(perfect[:, 2] - perfect[:, 1])
@@ -192,7 +193,7 @@ def test_the_errors_of_a_weather_forecast_widen_the_intervals():
     ids=["manual_reads", "not_yet_in_use"],
 )
 def test_intervals_suit_the_readings_once_a_quiet_past_is_over(quiet):
-    window = Window("day", 0, np.append(quiet, 2400 + 40 * noise(58)))
-    numbers = advance(Spec.of("day"), State(), window, window.end)[1].numbers
+    window = Window(DAY, 0, np.append(quiet, 2400 + 40 * noise(58)))
+    numbers = advance_one(Spec.of(DAY), EngineState(), window, window.end)[1].numbers
     widths = numbers[:, 4] - numbers[:, 3]
     assert widths.min() > 20 and widths.max() < 1000

@@ -1,6 +1,6 @@
 // What the page says about the daemon itself: its day, and anything that makes the figures doubtful.
 
-import { dateName, indexOf, localTime, momentName, partsOf } from "./dates.js";
+import { momentName } from "./dates.js";
 import { el, show } from "./dom.js";
 import { counted } from "./numbers.js";
 
@@ -8,10 +8,10 @@ let lastHeard = null;
 
 export function showDaemon(daemon) {
   lastHeard = daemon;
-  const today = indexOf(localTime(daemon.now_s, daemon.timezone), "day");
-  const weekday = el("span.wide-only", `${partsOf(today, "day").weekday} `);
+  const today = (pattern) => momentName(daemon.now_s, daemon.timezone, pattern);
+  const weekday = el("span.wide-only", today("%A "));
   const zone = el("span.wide-only", ` · ${daemon.timezone}`);
-  show(document.querySelector("#clock"), weekday, dateName(today, "day"), zone);
+  show(document.querySelector("#clock"), weekday, today("%e %b %Y"), zone);
   const [notice, smallPrint] = daemon.notice?.split("\n") ?? [];
   show(document.querySelector("#notice"), notice && el("p.banner.info", notice));
   show(document.querySelector("#small-print"), smallPrint);

@@ -2,6 +2,7 @@
 
 import { el } from "./dom.js";
 import { counted, percent } from "./numbers.js";
+import { PERIODS } from "./periods.js";
 
 const STATUSES = {
   ok: ["OK", "good"],
@@ -17,8 +18,6 @@ const STATUSES = {
   error: ["Error", "bad"],
 };
 
-/** Fewer scored periods than this say more about luck than about the model. */
-const ENOUGH_SCORED = { day: 14, month: 6 };
 const LEAST_SKILL = 0.05;
 
 /** The chance of crossing a limit from which the daemon calls a series at risk. */
@@ -32,7 +31,7 @@ export const statusChip = (status) => el(`span.chip.${statusTone(status)}`, stat
 /** How the forecasts compare with repeating the last reading: `{words, basis, tone, known}`. */
 export function trackRecord({ accuracy: { scored, skill }, period }) {
   const basis = scored ? `over ${counted(scored, period)}` : "nothing scored yet";
-  if (scored < ENOUGH_SCORED[period]) {
+  if (scored < PERIODS[period].fewestScored) {
     return {
       words: "Too early to say",
       basis: scored ? `${counted(scored, period)} scored` : basis,

@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from nilometer.arrays import FloatArray
+from nilometer.periods import DAY, MONTH
 from nilometer.window import Window
 
 WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
@@ -13,8 +14,8 @@ YEAR = "year_cos year_sin"
 HALF_YEAR = "half_cos half_sin"
 HOLIDAYS = "holiday day_off after_day_off eve second_day_back bridge after_bridge year_end after_year_end"
 SIGNALS = {
-    "day": f"{HOLIDAYS} one {YEAR} {HALF_YEAR} {WEEKDAYS} week_cos week_sin rest after_rest turn".split(),
-    "month": f"one {YEAR} {HALF_YEAR} {MONTHS} leap".split(),
+    DAY: f"{HOLIDAYS} one {YEAR} {HALF_YEAR} {WEEKDAYS} week_cos week_sin rest after_rest turn".split(),
+    MONTH: f"one {YEAR} {HALF_YEAR} {MONTHS} leap".split(),
 }
 _BLOCK = 512
 
@@ -23,12 +24,12 @@ def calendar_signals(window: Window, count: int) -> tuple[FloatArray, FloatArray
     """The shared (count, signals) table from the window's start, and ones on the holidays."""
     # Whole blocks are cached, so that one table serves a fleet for many days.
     first, stop = window.start // _BLOCK * _BLOCK, -(-(window.start + count) // _BLOCK) * _BLOCK
-    if window.period == "day":
+    if window.period is DAY:
         table = _days(first, stop, np.asarray(window.holidays, np.int64).tobytes())
     else:
         table = _months(first, stop)
     table = table[window.start - first : window.start - first + count]
-    return table, table[:, 0].copy() if window.period == "day" else np.zeros(count)
+    return table, table[:, 0].copy() if window.period is DAY else np.zeros(count)
 
 
 def _seasons(years: FloatArray) -> list[FloatArray]:

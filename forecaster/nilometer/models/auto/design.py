@@ -10,12 +10,12 @@ import numpy as np
 
 from nilometer.arrays import FloatArray, IntArray
 from nilometer.models.auto import calendar, weather
-from nilometer.models.auto.view import Group, View
+from nilometer.models.auto.view import TermGroup, View
 from nilometer.periods import Period
 
 NO_WEATHER, PAST_WEATHER, ALL_WEATHER = range(3)
 """Tiers: what is known of the covariates when a period is forecast. Each has a fit of its own."""
-GROUPS: tuple[str, ...] = get_args(Group)
+GROUPS: tuple[str, ...] = get_args(TermGroup)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -1,8 +1,8 @@
 """`auto`, `lssvm` and `elm` under the model contract."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cache, partial
 
 import numpy as np
@@ -20,34 +20,33 @@ from nilometer.models.auto.scale import Scale
 from nilometer.models.auto.season import SEASON
 from nilometer.models.auto.tuning import tune
 from nilometer.models.auto.view import View
-from nilometer.models.contract import Coefficients, Hindcast, Prediction, Settings
-from nilometer.periods import Period
+from nilometer.models.contract import Coefficients, Settings
+from nilometer.periods import DAY, MONTH, Period
+from nilometer.predictions import Hindcast, Prediction, total_spread
 from nilometer.progress import Progress
-from nilometer.uncertainty.record import whole_spread
 from nilometer.window import Window
 
 EXACT_READINGS = 2000
 """With more readings than this, `lssvm` gives up the exact solution for one on `MANY_LANDMARKS`."""
 MANY_LANDMARKS = 384
-MEMORY: dict[Period, int] = {"day": 735, "month": 1200}
+MEMORY: dict[Period, int] = {DAY: 735, MONTH: 1200}
 """Older periods have faded from the filters, so a forecast need not walk through them."""
 BRIDGED = 7
 """Up to this many missing newest periods are forecast in full. The filter alone crosses any before them."""
-DOUBT: dict[Period, int] = {"day": 30, "month": 12}
+DOUBT: dict[Period, int] = {DAY: 30, MONTH: 12}
 """After this many periods without a reading, the level itself is as uncertain as the noise around it."""
-HINDCAST_REFIT: dict[Period, int] = {"day": 92, "month": 36}
+HINDCAST_REFIT: dict[Period, int] = {DAY: 92, MONTH: 36}
+VIEWS: dict[Period, tuple[View, ...]] = {DAY: (HABIT, FLOW), MONTH: (SEASON,)}
 
 
 @dataclass(frozen=True, slots=True)
 class Auto:
     lssvm_share: float | None = None
     """None lets tuning share the forecast between the LSSVM and the ELM."""
-    day_views: tuple[View, ...] = (HABIT, FLOW)
-    month_views: tuple[View, ...] = (SEASON,)
+    views: Mapping[Period, tuple[View, ...]] = field(default_factory=VIEWS.copy)
 
     def tune(self, window: Window, progress: Progress) -> Settings:
-        views = self.day_views if window.period == "day" else self.month_views
-        return tune(_until(window, window.end), views, self.lssvm_share, progress)
+        return tune(_until(window, window.end), self.views[window.period], self.lssvm_share, progress)
 
     def fit(self, window: Window, settings: Settings) -> Coefficients:
         course, fit_of = self._learner(_until(window, window.end), settings)
@@ -102,7 +101,7 @@ class Auto:
             positions = list(range(cut - window.start, stop - window.start))
             result = run(course, fit_of, positions, horizon)
             past.forecast[cut - first : stop - first] = result.forecast.T
-            past.spread[cut - first : stop - first] = whole_spread(*result[:3]).T
+            past.spread[cut - first : stop - first] = total_spread(*result[:3]).T
         return past
 
     def describe(self, settings: Settings) -> str:
@@ -132,7 +131,7 @@ class Auto:
         return course, cache(fit_of)
 
     def _view(self, settings: Settings) -> View:
-        return next(view for view in self.day_views + self.month_views if view.name == settings["view"])
+        return next(view for views in self.views.values() for view in views if view.name == settings["view"])
 
 
 def _until(window: Window, origin: int, ahead: int = 0) -> Window:

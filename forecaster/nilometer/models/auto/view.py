@@ -9,7 +9,7 @@ import numpy as np
 
 from nilometer.arrays import FloatArray
 
-Group = Literal["recent", "calendar", "holiday", "weather"]
+TermGroup = Literal["recent", "calendar", "holiday", "weather"]
 
 HEAD = ("base", "scale", "cycle", "holiday_part")
 """Every filter's first signals: its own forecast, the size of its errors, and what the weekday (or month)
@@ -29,7 +29,7 @@ class Terms(NamedTuple):
     lie. A name such as `rain.today` stands for that signal of every covariate of that kind.
     """
 
-    group: Group
+    group: TermGroup
     left: str
     right: str
     freedom: float

@@ -11,6 +11,7 @@ import numpy as np
 
 from nilometer.arrays import BoolArray, FloatArray
 from nilometer.compiled import kernel
+from nilometer.periods import DAY, MONTH
 from nilometer.window import Window, span
 
 RAIN, LEVEL, GAUGE, ANOMALY = range(4)
@@ -27,8 +28,8 @@ SAME_PERIOD = ("today", "depth", "heavy", "change", "anomaly", "melt", "cold")
 
 FREEZING = -1.1
 """Where snow is looked for, in standard deviations: the unit of a temperature is not known."""
-LEAST_VALUES = {"day": 60, "month": 24}
-SILENT_AFTER = {"day": 14, "month": 3}
+LEAST_VALUES = {DAY: 60, MONTH: 24}
+SILENT_AFTER = {DAY: 14, MONTH: 3}
 
 
 def study(window: Window) -> FloatArray:
@@ -50,7 +51,7 @@ def study(window: Window) -> FloatArray:
 def _nature(column: FloatArray, window: Window) -> list[float]:
     present = np.flatnonzero(~np.isnan(column))
     values = column[present]
-    if window.period == "month":
+    if window.period is MONTH:
         months = (window.start + present) % 12
         counts = np.bincount(months, minlength=12)
         means = np.where(counts, np.bincount(months, values, 12) / np.maximum(counts, 1), values.mean())

@@ -19,7 +19,6 @@ from nilometer.models.studies.options import Options
 from nilometer.periods import Period
 from nilometer.progress import Progress
 
-LONGEST_WINDOW: dict[Period, int] = {"day": 120, "month": 36}
 EMBEDDING_PERIODS = 3650
 """Neighbour searches cost the square of the length, so they see only so many newest periods."""
 EMD_LEAD_IN = 48
@@ -39,7 +38,7 @@ def choose_lags(values: FloatArray, period: Period, options: Options, progress: 
     if options.dimension:
         return lags_of(options.dimension, delay)
     if options.embedding == "local-constant":
-        longest = most or LONGEST_WINDOW[period]
+        longest = most or period.spans.embedding
         return local_constant(values, longest, options.lcm_mode, options.theiler or 0, progress).lags
     method = cao if options.embedding == "cao" else false_neighbours
     theiler = 10 if options.theiler is None else options.theiler

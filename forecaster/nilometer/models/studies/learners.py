@@ -10,6 +10,7 @@ from typing import Protocol, get_args
 import numpy as np
 
 from nilometer.arrays import FloatArray
+from nilometer.formatting import amount
 from nilometer.learners import lssvm, ridge
 from nilometer.learners.elm import HiddenLayer
 from nilometer.learners.kernels import Kernel, KernelName
@@ -17,7 +18,6 @@ from nilometer.models.contract import Coefficients, Settings
 from nilometer.models.studies.grid import Search, grid_search
 from nilometer.models.studies.options import Options
 from nilometer.progress import Progress, stage
-from nilometer.words import amount
 
 RIDGES = (1e-6, 1e-4, 1e-2, 1.0)
 """The slides use none, which leaves slopes off the attractor free and ruins the sensitivities."""

@@ -9,17 +9,20 @@ from nilometer.arrays import FloatArray, IntArray
 from nilometer.dynamics.series import newest_readings, readings
 from nilometer.errors import TooFewReadingsError
 from nilometer.models.baselines import naive
-from nilometer.models.contract import Coefficients, Hindcast, Prediction, Settings
+from nilometer.models.contract import Coefficients, Settings
 from nilometer.models.studies.inputs import LEAST_ROWS, Inputs, choose_lags
 from nilometer.models.studies.learners import LEARNERS, Elm
 from nilometer.models.studies.options import Options
 from nilometer.models.studies.resampling import block_length, draw_counts
-from nilometer.periods import Period
+from nilometer.periods import DAY, MONTH, Period
+from nilometer.predictions import Hindcast, Prediction
 from nilometer.progress import Progress, stage
 from nilometer.window import Window
 
 MOST_ROWS = 3650
 """The exact LSSVM costs the cube of its rows, so a longer window gives only its newest."""
+FEWEST_PER_FIT = {DAY: 28, MONTH: 6}
+"""A hindcast forecasts at least this many periods from each of its fits."""
 HINDCAST_FITS = 6
 
 
@@ -67,9 +70,7 @@ class Recipe:
         first, forecast = len(window.values) - origins, np.full((origins, horizon), np.nan)
         # A fit to a sliver of the history would make the model seem worse than it is.
         start = max(first, periods[max(LEAST_ROWS, len(periods) // 4) - 1] + 1)
-        run = max(
-            math.ceil((len(window.values) - start) / HINDCAST_FITS), 28 if window.period == "day" else 6
-        )
+        run = max(math.ceil((len(window.values) - start) / HINDCAST_FITS), FEWEST_PER_FIT[window.period])
         for cutoff in range(start, len(window.values), run):
             known, ahead = periods < cutoff, np.arange(cutoff, min(cutoff + run, len(window.values)))
             fitted = _fit(rows[known], window.values[periods[known]], window.period, settings)

@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from nilometer.arrays import FloatArray
-from nilometer.periods import Period
+from nilometer.periods import WEEKS, Period
 
 
 def block_length(rows: int, period: Period) -> int:
-    """About the cube root of the rows, in whole weeks for days."""
-    step = 7 if period == "day" and rows >= 70 else 1
+    """About the cube root of the rows, in whole weeks once there are ten of them."""
+    week = max(period.count(WEEKS), 1)
+    step = week if rows >= 10 * week else 1
     return step * math.ceil(math.cbrt(rows) / step)
 
 

@@ -8,11 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nilometer.engine.replay import advance, replay
+from nilometer.engine.advance import advance_one, replay
 from nilometer.engine.spec import Spec
-from nilometer.engine.state import State
+from nilometer.engine.state import EngineState
 from nilometer.errors import TooFewReadingsError
 from nilometer.models.auto import auto, elm, lssvm, model
+from nilometer.periods import DAY
 from nilometer.progress import silent
 from nilometer.screening import Rules
 from nilometer.window import Window
@@ -241,7 +242,9 @@ def test_any_series_gets_sound_numbers_near_its_range(
         generator.random(length + 5) < gaps, np.nan, SHAPES[covariate](length + 5, 7)
     )
     window = calendar(np.append(values, [np.nan] * silence), column)
-    _, outlook = advance(Spec.of(window.period, horizon=12, rules=UNSCREENED), State(), window, window.end)
+    _, outlook = advance_one(
+        Spec.of(window.period, horizon=12, rules=UNSCREENED), EngineState(), window, window.end
+    )
     assert "needs" in (reason := outlook.choice.fallback or "needs") or "do not vary" in reason
     assert np.isfinite(outlook.paths).all() and (np.diff(outlook.numbers[:, [3, 1, 0, 2, 4]]) >= 0).all()
     low, high = np.nanmin(values), np.nanmax(values)
@@ -252,7 +255,5 @@ def test_any_series_gets_sound_numbers_near_its_range(
 def test_intervals_narrow_again_soon_after_a_level_shift():
     values = 500 + 7 * noise(414)
     values[400:] *= 0.6
-    widths = [
-        np.ptp(outlook.numbers[0, 1:3]) for outlook in replay(Spec.of("day"), Window("day", 0, values), 15)
-    ]
+    widths = [np.ptp(outlook.numbers[0, 1:3]) for outlook in replay(Spec.of(DAY), Window(DAY, 0, values), 15)]
     assert np.mean(widths[-7:]) < 1.6 * widths[0]

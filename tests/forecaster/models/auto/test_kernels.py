@@ -19,7 +19,7 @@ from nilometer.models.auto.learning import Examples, Problem
 from nilometer.models.auto.scale import Scale
 from nilometer.models.auto.season import SEASON
 from nilometer.models.auto.spread import fit_spread
-from nilometer.periods import index_of
+from nilometer.periods import DAY
 from nilometer.window import Window
 from tests.support.systems import demand, noise
 from tests.support.waters import MONDAY, days, gardens, rain, river, runoff, temperature
@@ -141,7 +141,7 @@ def test_covariates_are_told_apart_by_their_values():
 def test_weather_signals():
     window = days(*gardens(500))
     natures = weather.study(window)
-    names = signal_names(HABIT, "day", weather.kinds_of(natures))
+    names = signal_names(HABIT, DAY, weather.kinds_of(natures))
     table, known = weather.weather_signals(window, natures, 502)
     signals = pd.DataFrame(table[:500], columns=[name for name in names if "." in name])
     heat, wet = window.covariates.T
@@ -177,10 +177,10 @@ def test_lower_tiers_use_nothing_of_the_days_own_weather(view):
     other = np.vstack([known[:-1], known[-1] + 9])
     honest, altered = (weather.weather_signals(days(values, c), natures, 300)[0][-1] for c in (known, other))
     kinds = weather.kinds_of(natures)
-    first = len(signal_names(view, "day", ()))
+    first = len(signal_names(view, DAY, ()))
     moved = set(first + np.flatnonzero(honest != altered))
     none, past, whole = (
-        design_of(view, "day", kinds, tier) for tier in (NO_WEATHER, PAST_WEATHER, ALL_WEATHER)
+        design_of(view, DAY, kinds, tier) for tier in (NO_WEATHER, PAST_WEATHER, ALL_WEATHER)
     )
     assert max(*none.left, *none.right, *none.inputs, *none.unrest) < first
     assert not moved & {*past.left, *past.right, *past.inputs, *past.unrest}
@@ -188,12 +188,10 @@ def test_lower_tiers_use_nothing_of_the_days_own_weather(view):
 
 
 def test_the_calendar_knows_bridge_days_and_the_turn_of_the_year():
-    start = index_of(date(2024, 12, 23), "day")
-    table, holidays = calendar_signals(
-        Window("day", start, np.ones(1), holidays=start + np.array([2, 3])), 14
-    )
+    start = DAY.index_of(date(2024, 12, 23))
+    table, holidays = calendar_signals(Window(DAY, start, np.ones(1), holidays=start + np.array([2, 3])), 14)
     marked = {
-        name: np.flatnonzero(column).tolist() for name, column in zip(SIGNALS["day"], table.T, strict=True)
+        name: np.flatnonzero(column).tolist() for name, column in zip(SIGNALS[DAY], table.T, strict=True)
     }
     assert np.flatnonzero(holidays).tolist() == marked["day_off"] == [2, 3]
     assert (marked["monday"], marked["bridge"], marked["year_end"]) == ([0, 7], [4], list(range(1, 11)))

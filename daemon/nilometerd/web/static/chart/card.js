@@ -3,16 +3,14 @@
 import { dateName } from "../dates.js";
 import { button, el, show } from "../dom.js";
 import { unitName } from "../numbers.js";
+import { PERIODS } from "../periods.js";
 import { columnsOf } from "./columns.js";
 import { bindKeys, bindMouse, bindTouch } from "./gestures.js";
 import { createPlot } from "./plot.js";
 import { legend, readout } from "./readout.js";
 import { Viewport } from "./viewport.js";
 
-const PRESETS = {
-  day: { "2 weeks": 14, "6 weeks": 42, "1 year": 365, All: Infinity },
-  month: { "1 year": 12, "3 years": 36, "10 years": 120, All: Infinity },
-};
+const presetsOf = (period) => ({ ...PERIODS[period].zooms, All: Infinity });
 const NARROW_PX = 520;
 const KEYS = "Left and right arrows read the chart, plus and minus zoom it, and zero resets it.";
 
@@ -39,7 +37,7 @@ export function chartCard() {
   let facts, columns, plot, viewport;
   let pointedAt = null;
 
-  const usualPreset = () => Object.values(PRESETS[facts.period])[holder.clientWidth < NARROW_PX ? 0 : 1];
+  const usualPreset = () => Object.values(presetsOf(facts.period))[holder.clientWidth < NARROW_PX ? 0 : 1];
   const inView = () => [Math.ceil(viewport.min), Math.floor(viewport.max)];
 
   function start() {
@@ -71,7 +69,7 @@ export function chartCard() {
         kind: "pill",
         "aria-pressed": String(periods === viewport.preset),
       });
-    show(presets, Object.entries(PRESETS[facts.period]).map(choice));
+    show(presets, Object.entries(presetsOf(facts.period)).map(choice));
   }
 
   /** Put the cursor on a period, bringing it into view if need be. */

@@ -1,8 +1,10 @@
 // Where the time axis is labelled: on days, Mondays, months or years, whichever fit.
 
-import { partsOf } from "../dates.js";
+import { startOf, strftime } from "../dates.js";
+import { PERIODS } from "../periods.js";
 
 const LABEL_WIDTH_PX = 64;
+const DAY_MS = 86_400_000;
 const MONTH_DAYS = 30.4;
 const FIRST_MONDAY = 4;
 const DAY_STEPS = [1, 2, 7, 14];
@@ -10,17 +12,20 @@ const MONTH_STEPS = [1, 2, 3, 6, 12, 24, 60, 120, 240, 600];
 
 /** A map from period numbers between `min` and `max` to their labels. */
 export function timeTicks(min, max, widthPx, period) {
+  const { months: inMonths, lengthMs } = PERIODS[period];
   const least = ((max - min) * LABEL_WIDTH_PX) / Math.max(widthPx, LABEL_WIDTH_PX);
-  const days = period === "day" && DAY_STEPS.find((step) => step >= least);
-  const leastMonths = period === "day" ? least / MONTH_DAYS : least;
+  const leastDays = (least * lengthMs) / DAY_MS;
+  const days = !inMonths && DAY_STEPS.find((step) => step >= leastDays);
+  const leastMonths = inMonths ? least * inMonths : leastDays / MONTH_DAYS;
   const months = MONTH_STEPS.find((step) => step >= leastMonths) ?? MONTH_STEPS.at(-1);
   const ticks = new Map();
   for (let index = Math.ceil(min); index <= max; index++) {
-    const { year, month, monthName, day } = partsOf(index, period);
+    const start = startOf(index, period);
+    const [day, month] = [start / DAY_MS, 12 * start.getUTCFullYear() + start.getUTCMonth()];
     if (days) {
-      if ((index - FIRST_MONDAY) % days === 0) ticks.set(index, `${day} ${monthName.slice(0, 3)}`);
-    } else if (day === 1 && (12 * year + month) % months === 0) {
-      ticks.set(index, month ? monthName.slice(0, 3) : String(year));
+      if ((day - FIRST_MONDAY) % days === 0) ticks.set(index, strftime(start, "%e %b"));
+    } else if (Number.isInteger(day) && start.getUTCDate() === 1 && month % months === 0) {
+      ticks.set(index, strftime(start, month % 12 ? "%b" : "%Y"));
     }
   }
   return ticks;

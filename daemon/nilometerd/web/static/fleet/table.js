@@ -4,11 +4,12 @@ import { indexOf, nearName } from "../dates.js";
 import { el } from "../dom.js";
 import { seriesName } from "../names.js";
 import { amountsLike, unitName } from "../numbers.js";
+import { PERIODS } from "../periods.js";
 import { seriesLink } from "../routes.js";
 import { statusChip, statusTone, trackRecord } from "../statuses.js";
 
 export function fleetTable(rows) {
-  const period = rows.some((row) => row.period === "day") ? "day" : "month";
+  const [period] = rows.map((row) => row.period).sort((a, b) => PERIODS[a].lengthMs - PERIODS[b].lengthMs);
   const headings = [0, 1].map((ahead) => nearName(ahead, 0, period));
   const head = el(
     "tr",

@@ -5,7 +5,8 @@ import { amountsLike, counted, percent, withUnit } from "../numbers.js";
 import { trackRecord } from "../statuses.js";
 
 export function accuracyCard({ series, period, leadScores }) {
-  const { scored, mae, naive_mae: naiveMae, coverage_80: likely, coverage_95: veryLikely } = series.accuracy;
+  const accuracy = leadScores[0] ?? series.accuracy; // The headline is the first row of the table below it.
+  const { scored, mae, naive_mae: naiveMae, coverage_80: likely, coverage_95: veryLikely } = accuracy;
   const title = "How good the forecasts have been";
   if (!scored) {
     return card(
@@ -19,7 +20,7 @@ export function accuracyCard({ series, period, leadScores }) {
     el("div", el(`span.${kind}`, { style: { "--share": error / (Math.max(mae, naiveMae) || 1) } })),
     el("span.number", withUnit(write(error), series.unit)),
   ];
-  const caution = !trackRecord(series).known && " That is too few to judge by.";
+  const caution = !trackRecord({ accuracy, period }).known && " That is too few to judge by.";
   return card(
     title,
     el(

@@ -9,7 +9,7 @@ export function outlookCard({ outlook, leads, limits, overall, period, current, 
   if (!outlook) return null;
   const head = el(
     "tr",
-    el("th", period === "day" ? "Day" : "Month"),
+    el("th", period[0].toUpperCase() + period.slice(1)),
     el("th.number", "Forecast", el("small", unitName(series.unit))),
     el("th.number", "Likely", el("small", "8 times in 10")),
     el("th.number.wide-only", "Very likely", el("small", "19 times in 20")),

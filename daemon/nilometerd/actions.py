@@ -1,0 +1,55 @@
+"""What an operator can ask for, checked and put in the queue. The API and the commands both come here."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from operator import itemgetter
+
+from nilometerd.records import Action, Series
+from nilometerd.state import requests
+from nilometerd.state.database import Database, transaction
+from nilometerd.views import lookup, models
+from nilometerd.views import requests as request_views
+from nilometerd.views.lookup import RefusedError, UnknownError
+from nilometerd.views.shapes import Request
+
+MOST_OPEN = 1000
+
+
+def retrain(db: Database, wanted: Sequence[str], force: bool, now_s: float) -> Request:
+    if not (series := lookup.matching(db, wanted)):
+        raise RefusedError("No series has been found yet. `nilometer status` says how things stand.")
+    return _submit(db, Action("retrain", force), series, now_s)
+
+
+def cancel_retraining(db: Database, wanted: Sequence[str]) -> int:
+    """Returns how many of these series had any that was not yet done."""
+    series = set(lookup.matching(db, wanted))
+    with transaction(db):
+        found = [(number, one) for number, one in requests.open_retrains(db) if one in series]
+        for number, items in groupby(found, itemgetter(0)):
+            requests.cancel(db, number, [one for _, one in items])
+    return len({one for _, one in found})
+
+
+def rollback(db: Database, name: str, version: int | None, now_s: float) -> Request:
+    series = _active(db, name)
+    if version is not None and all(v["number"] != version for v in models.history(db, series)["versions"]):
+        raise UnknownError(f"{series.series_id!r} has no version {version}. `nilometer models` lists them.")
+    return _submit(db, Action("rollback", version=version), [series.id], now_s)
+
+
+def release(db: Database, name: str, now_s: float) -> Request:
+    return _submit(db, Action("release"), [_active(db, name).id], now_s)
+
+
+def _active(db: Database, name: str) -> Series:
+    series = lookup.one(db, name)
+    if not series.active:
+        raise RefusedError(f"{series.series_id!r} is no longer in the config. Put its definition back first.")
+    return series
+
+
+def _submit(db: Database, action: Action, series: Sequence[int], now_s: float) -> Request:
+    if len(requests.open_numbers(db)) >= MOST_OPEN:
+        raise RefusedError(f"{MOST_OPEN:,} requests are open already. Wait for them, or cancel some.")
+    return request_views.request(db, requests.submit(db, action, series, int(now_s)))

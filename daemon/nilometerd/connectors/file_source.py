@@ -1,0 +1,130 @@
+"""Raw readings of one column of a file."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from nilometer.errors import ConfigError
+from nilometer.periods import Calendar
+from nilometer.readings.dated import DAILY_STEP_S, MONTHLY_STEP_S, is_monthly, months_covered, read_times
+from nilometer.readings.edges import dates_covered, days_of
+from nilometer.readings.metering import Metering, Readings
+from nilometerd.config.sources import Location
+from nilometerd.connectors.file_instants import instants, own_rows, pace_of, written_zone
+from nilometerd.connectors.protocols import newest
+from nilometerd.files import Layout, Table, read_table
+from nilometerd.ids import TagValues
+
+
+def layout_of(location: Location, group_by: Sequence[str] = (), covariates: Sequence[str] = ()) -> Layout:
+    where = tuple((column, texts[0]) for column, texts in location.where.items() if column not in group_by)
+    return Layout(
+        location.value,
+        tuple(covariates),
+        location.time,
+        where,
+        location.sheet,
+        location.date_order,
+        location.decimal,
+    )
+
+
+def load_table(path: Path, layout: Layout) -> Table:
+    """A file is parsed again only once it has changed."""
+    try:
+        status = path.stat()
+    except OSError:
+        return read_table(path, layout)  # It has the words for a file that cannot be opened.
+    return _cached_table(
+        path, layout, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    )
+
+
+@lru_cache(maxsize=32)
+def _cached_table(path: Path, layout: Layout, _version: tuple[int, ...]) -> Table:
+    return read_table(path, layout)
+
+
+class FileSource:
+    """`column` picks one of the table's covariates instead of its values. All readings are `group`'s."""
+
+    def __init__(
+        self,
+        path: Path,
+        table: Table,
+        column: int | None,
+        group: TagValues,
+        metering: Metering,
+        calendar: Calendar,
+        *,
+        zone_named: bool,
+    ) -> None:
+        self.path, self.table, self.group = path, table, group
+        values = table.values if column is None else table.covariates[:, column]
+        # Dates are left at UTC midnight, where they name themselves in every zone.
+        times_s, zone = table.times_s, calendar.zone if zone_named else written_zone(table)
+        if table.resolution == "time":
+            times_s, zone = instants(table, zone)
+            metering = replace(metering, utc_dates=table.zoned and not np.any(table.offsets_s))
+        if not (times_s[1:] >= times_s[:-1]).all():
+            order = np.argsort(times_s, kind="stable")
+            times_s, values = times_s[order], values[order]
+        rows = own_rows(values)
+        self.readings = Readings(times_s[rows], values[rows])
+        self.metering, self.calendar = metering, replace(calendar, zone=zone)
+        if metering.kind is None:
+            self._require_one_value_a_period(table)
+
+    def fetch(
+        self, from_s: int | None, to_s: int, groups: Collection[TagValues] | None
+    ) -> Iterator[tuple[TagValues, Readings]]:
+        readings = newest([self.readings.between(from_s, to_s)])
+        if len(readings.times_s) and (groups is None or self.group in groups):
+            yield self.group, readings
+
+    def senders(self, readings: Readings) -> list[str]:
+        return []
+
+    def has_readings(self, now_s: int) -> bool:
+        return bool(len(self.readings.between(None, now_s).times_s))
+
+    def explain_empty(self, now_s: int) -> str:
+        times_s = self.readings.times_s[~np.isnan(self.readings.values)]
+        if len(times_s) == 0:
+            return f"{self.path} has no numbers in the column that was read. Name another as `value`."
+        oldest, newest = (
+            np.datetime64(int(instant_s), "s").astype("datetime64[D]") for instant_s in times_s[[0, -1]]
+        )
+        return f"{self.path} has readings from {oldest} to {newest}, and none for the time asked for."
+
+    def end_s(self) -> int | None:
+        """When the last reading with a value ends, which is where a file's clock stands."""
+        metering, calendar = self.metering, self.calendar
+        present = np.flatnonzero(~np.isnan(self.readings.values))
+        if len(present) == 0:
+            return None
+        recent_s = np.unique(self.readings.times_s[: present[-1] + 1][-20:])
+        last_s = int(recent_s[-1])
+        if metering.kind in ("counter", "level"):
+            return max(last_s, int(read_times(recent_s, calendar, metering)[-1])) + 1
+        step_s = np.median(np.diff(recent_s)[-5:]) if len(recent_s) > 1 else np.inf
+        if metering.reports == "on_change" and self.table.resolution == "time":
+            return last_s + 1
+        if metering.kind and step_s < DAILY_STEP_S:
+            return last_s + 1 + (0 if metering.stamped_at_end else int(1.1 * step_s))
+        dates = dates_covered(recent_s[-1:], calendar, metering)
+        if is_monthly(calendar.period) and (metering.kind is None or step_s >= MONTHLY_STEP_S):
+            return max(last_s + 1, calendar.start_s(int(months_covered(dates, metering)[0]) + 1))
+        return max(last_s + 1, days_of(calendar).start_s(int(dates[0]) + 1))
+
+    def _require_one_value_a_period(self, table: Table) -> None:
+        pace = pace_of(table)
+        if pace == "sub-daily" or (is_monthly(self.calendar.period) and pace in ("daily", "every few days")):
+            raise ConfigError(
+                f"{self.path} has several readings a {self.calendar.period}. Say what they are with --reading "
+                "(in a config, `reading`): total adds them up, rate takes their time-weighted mean, and "
+                "counter takes the rise of a register."
+            )

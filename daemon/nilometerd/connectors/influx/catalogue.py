@@ -1,0 +1,38 @@
+"""What a database allows, and how long it keeps what is written."""
+
+import re
+from typing import NamedTuple
+
+from nilometer.readings.metering import DAY_S
+from nilometerd.connectors.influx import Influx, NotPermittedError, QueryError
+from nilometerd.connectors.influx.influxql import identifier
+from nilometerd.connectors.influx.points import DAEMON
+
+_SECONDS = {"w": 7 * DAY_S, "d": DAY_S, "h": 3600, "m": 60, "s": 1}
+
+
+class Retention(NamedTuple):
+    policy: str
+    days: float
+
+
+def try_reading(influx: Influx, database: str, policy: str | None) -> None:
+    list(influx.query(f"SELECT * FROM {identifier(DAEMON)} WHERE time > now() - 1m", database, policy))
+
+
+def try_writing(influx: Influx, database: str, policy: str | None) -> None:
+    influx.write(database, b"", policy)
+
+
+def finite_retention(influx: Influx, database: str, policy: str | None) -> Retention | None:
+    """The policy, or else the default one, if it is known to expire data."""
+    try:
+        found = list(influx.query("SHOW RETENTION POLICIES", database))
+    except (NotPermittedError, QueryError):
+        return None  # Not every token may ask, and nothing depends on the answer.
+    for listed in (dict(zip(rows.columns, row, strict=True)) for rows in found for row in rows.values):
+        if listed.get("name") == policy or (policy is None and listed.get("default", True)):
+            parts = re.findall(r"([\d.]+)([wdhms])", str(listed.get("duration")))
+            seconds = sum(float(amount) * _SECONDS[unit] for amount, unit in parts)
+            return Retention(listed["name"], seconds / DAY_S) if seconds else None
+    return None

@@ -1,0 +1,101 @@
+"""Why a query found nothing: what was asked for, and what InfluxDB holds instead."""
+
+from contextlib import suppress
+
+from nilometer.formatting import listed
+from nilometer.periods import Calendar
+from nilometer.readings.metering import DAY_S
+from nilometerd.config.sources import Location
+from nilometerd.config.values import did_you_mean
+from nilometerd.connectors.influx import FileLimitError, Influx, QueryError, influxql
+from nilometerd.connectors.influx.influxql import identifier
+
+
+def explain_empty(influx: Influx, location: Location, calendar: Calendar, now_s: int) -> str:
+    return f"No data for {describe(location, influx)}. {_Search(influx, location).cause(calendar, now_s)}"
+
+
+def describe(location: Location, influx: Influx) -> str:
+    place = ".".join(filter(None, (location.database or influx.config.database, location.retention_policy)))
+    where = " and ".join(
+        f"{key} is {' or '.join(map(repr, values))}" for key, values in location.where.items()
+    )
+    return f"field {location.field!r} in {location.measurement!r} of {place!r}" + (
+        f" where {where}" if where else ""
+    )
+
+
+class _Search:
+    """Goes from the measurement down to the times, and stops at the first thing that is not there."""
+
+    def __init__(self, influx: Influx, location: Location) -> None:
+        self.influx, self.location = influx, location
+        self.measurement = identifier(location.measurement or "")
+
+    def cause(self, calendar: Calendar, now_s: int) -> str:
+        with suppress(FileLimitError, QueryError):
+            return self._wrong_name() or self._wrong_tag() or self._wrong_time(calendar, now_s)
+        return "The names exist, but InfluxDB refused a search of all time for the readings."
+
+    def _column(self, statement: str, column: int = 0, policy: str | None = None) -> list[str]:
+        found = self.influx.query(statement, self.location.database, policy or self.location.retention_policy)
+        return list(dict.fromkeys(str(row[column]) for rows in found for row in rows.values))
+
+    def _tags(self) -> list[str]:
+        # Without a range, InfluxDB 3 looks back a day.
+        return self._column(f"SHOW TAG KEYS {influxql.selection(self.location, [influxql.during()])}")
+
+    def _wrong_name(self) -> str | None:
+        measurement, field = self.location.measurement or "", self.location.field or ""
+        if measurement not in (names := self._column("SHOW MEASUREMENTS")):
+            return f"The database's measurements are: {listed(names)}.{did_you_mean(measurement, names)}"
+        if field in (names := self._column(f"SHOW FIELD KEYS FROM {self.measurement}")):
+            return None
+        if not names:
+            return self._elsewhere()
+        if field in self._tags():
+            return f"{field!r} is a tag. The fields are: {listed(names)}."
+        return f"The measurement's fields are: {listed(names)}.{did_you_mean(field, names)}"
+
+    def _wrong_tag(self) -> str | None:
+        keys = self._tags() if self.location.where else []
+        for key, wanted in self.location.where.items():
+            if key not in keys:
+                return f"There is no tag {key!r}. The tags are: {listed(keys)}.{did_you_mean(key, keys)}"
+            values = self._column(
+                f"SHOW TAG VALUES FROM {self.measurement} WITH KEY = {identifier(key)} WHERE {influxql.during()}",
+                1,
+            )
+            if not set(wanted) & set(values):
+                return f"The values of {key!r} are: {listed(values)}.{did_you_mean(wanted[0], values)}"
+        return None
+
+    def _stamp_s(self, order: str, policy: str | None = None) -> int | None:
+        source = influxql.selection(
+            self.location, [*influxql.matching(self.location.where), influxql.during()]
+        )
+        statement = f"SELECT {influxql.field(self.location)} {source} ORDER BY time {order} LIMIT 1"
+        return next(map(int, self._column(statement, policy=policy)), None)
+
+    def _elsewhere(self) -> str | None:
+        for policy in self._column("SHOW RETENTION POLICIES"):
+            if self._stamp_s("ASC", policy) is not None:
+                return f"They are in the retention policy {policy!r}. Name it as `retention_policy`."
+        return None
+
+    def _wrong_time(self, calendar: Calendar, now_s: int) -> str:
+        oldest_s, newest_s = self._stamp_s("ASC"), self._stamp_s("DESC")
+        if oldest_s is None or newest_s is None:
+            return self._elsewhere() or "Each of these names exists, but no reading has them all together."
+        oldest, newest = (f"{calendar.local(stamp_s):%Y-%m-%d %H:%M}" for stamp_s in (oldest_s, newest_s))
+        if oldest_s >= 0 and newest_s < 60 * DAY_S:
+            return f"All are stamped about {newest}. {WRONG_PRECISION}"
+        if oldest_s >= now_s:
+            return f"All lie in the future, from {oldest} on. Check the clock of whatever writes them."
+        return f"Those that exist run from {oldest} to {newest}. Check that the meter still writes."
+
+
+WRONG_PRECISION = (
+    "That is what seconds or milliseconds look like when stored as nanoseconds: "
+    "write them again with the right precision."
+)

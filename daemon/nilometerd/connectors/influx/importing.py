@@ -1,0 +1,106 @@
+"""The measurement, field and tags that an import writes to."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nilometer.errors import ConfigError, DataError
+from nilometer.progress import Progress
+from nilometer.readings.metering import DAY_S, Readings
+from nilometerd.config import SeriesConfig
+from nilometerd.config.sources import Covariate, Location
+from nilometerd.connectors.influx import Influx, lines
+from nilometerd.connectors.influx.catalogue import finite_retention
+from nilometerd.connectors.influx.influxql import identifier
+from nilometerd.ids import TagValues
+
+_BATCH = 5000
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    location: Location
+    covariate: Covariate | None
+    database: str
+    group: dict[str, str]
+    """The values of the tags that the location is grouped by."""
+
+    @property
+    def tags(self) -> dict[str, str]:
+        return {tag: values[0] for tag, values in self.location.where.items()} | self.group
+
+    def __str__(self) -> str:
+        policy = f".{self.location.retention_policy}" if self.location.retention_policy else ""
+        tags = "".join(f", {tag}={value}" for tag, value in self.tags.items())
+        return f"{self.location.field} of {self.location.measurement} in {self.database}{policy}{tags}"
+
+
+def _origins(series: SeriesConfig, part: int | None, covariate: str | None) -> tuple[Location, ...]:
+    if covariate is not None:
+        if covariate not in series.covariates:
+            known = ", ".join(series.covariates) or "none"
+            raise ConfigError(f"{series.name} has no covariate {covariate!r}; it has {known}.")
+        return (series.full_covariates()[covariate],)
+    terms = series.terms()
+    if not 1 <= (part or (len(terms) == 1)) <= len(terms):
+        raise ConfigError(f"Say which meter of {series.name} the file holds: --part 1 to {len(terms)}.")
+    return terms[(part or 1) - 1].locations()
+
+
+def find_place(
+    influx: Influx,
+    series: SeriesConfig,
+    group: TagValues,
+    part: int | None,
+    covariate: str | None,
+    age_s: int,
+) -> Place:
+    """The first place that the series reads in InfluxDB and that keeps a reading of this age."""
+    locations = [location for location in _origins(series, part, covariate) if location.file is None]
+    if not locations:
+        raise ConfigError(f"{series.name} reads a file. Give it a `measurement` and `field` to import into.")
+    weather = series.full_covariates()[covariate] if covariate else None
+    group_by = weather.group_by if weather else series.group_by
+    if group_by and len(group) != len(series.group_by):
+        example = "/".join((series.name, *(tag.upper() for tag in series.group_by)))
+        raise ConfigError(f"{series.name} is several series. Name the one that the file holds, as {example}.")
+    tags = {tag: group[series.group_by.index(tag)] for tag in group_by}
+    for location in locations:
+        for tag, value in tags.items():
+            if value not in location.where.get(tag, (value,)):
+                raise ConfigError(f"{series.name} leaves out {tag} {value!r}. Add it to `where` first.")
+        database = location.database or influx.config.database
+        retention = finite_retention(influx, database, location.retention_policy)
+        if retention is None or age_s < retention.days * DAY_S:
+            return Place(location, weather, database, tags)
+    assert retention is not None
+    raise DataError(
+        f"The file goes back {age_s // DAY_S:,} days, and retention policy {retention.policy!r} keeps "
+        f"{retention.days:,.0f}, so nothing was written. Name a longer-lived policy, or the file itself, "
+        "under the series' `history`."
+    )
+
+
+def holds_integers(influx: Influx, place: Place) -> bool:
+    """Whether the field has been written as integers, beside which InfluxDB refuses a float."""
+    statement = f"SHOW FIELD KEYS FROM {identifier(place.location.measurement or '')}"
+    found = influx.query(statement, place.database, place.location.retention_policy)
+    return {row[1] for rows in found for row in rows.values if row[0] == place.location.field} == {"integer"}
+
+
+def write(influx: Influx, place: Place, readings: Readings, progress: Progress) -> None:
+    """Newest first, so that an interrupted import leaves the history that matters most."""
+    integers = holds_integers(influx, place)
+    if integers and (fractions := readings.values != np.rint(readings.values)).any():
+        raise DataError(
+            f"{place} holds integers, and the file has {readings.values[fractions][0]}, so nothing was written. "
+            "Round the file's values, or name the file under the series' `history`."
+        )
+    series, field = lines.prefix(place.location.measurement or "", place.tags), place.location.field or ""
+    count = len(readings.times_s)
+    for stop in range(count, 0, -_BATCH):
+        batch = slice(max(stop - _BATCH, 0), stop)
+        points = zip(readings.times_s[batch].tolist(), readings.values[batch].tolist(), strict=True)
+        text = (lines.line(series, {field: lines.Integer(v) if integers else v}, at_s) for at_s, v in points)
+        influx.write(place.database, lines.encode(text), place.location.retention_policy)
+        progress(1 - batch.start / count)

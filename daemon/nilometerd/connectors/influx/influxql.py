@@ -1,0 +1,60 @@
+"""The pieces of InfluxQL statements. Bind parameters cannot stand for names, and InfluxDB 3.0 ignores them."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from nilometer.errors import DataError
+from nilometerd.config.sources import Location
+from nilometerd.ids import TagValues
+
+# Just inside what InfluxDB's nanoseconds can hold. Monthly runoff records begin well before 1970.
+EARLIEST_S = -9_200_000_000
+LATEST_S = 9_200_000_000
+
+_IDENTIFIER = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
+_STRING = str.maketrans({"\\": "\\\\", "'": "\\'", "\n": "\\n"})
+
+
+def identifier(name: str) -> str:
+    """A database, retention policy, measurement, tag key or field key."""
+    return f'"{_expressible(name).translate(_IDENTIFIER)}"'
+
+
+def string(value: str) -> str:
+    """A tag value, time zone or other text."""
+    return f"'{_expressible(value).translate(_STRING)}'"
+
+
+def tag_equals(key: str, value: str) -> str:
+    """A condition on a tag, also where a field has the same name."""
+    return f"{identifier(key)}::tag = {string(value)}"
+
+
+def _expressible(text: str) -> str:
+    # InfluxQL reads a carriage return as a newline and NUL as the end, and has no escape for either.
+    if "\r" in text or "\0" in text:
+        raise DataError(f"InfluxQL cannot express {text!r}. Remove the carriage return or NUL from it.")
+    return text
+
+
+def field(location: Location) -> str:
+    return f"{identifier(location.field or '')}::field"
+
+
+def selection(location: Location, conditions: Iterable[str]) -> str:
+    return f"FROM {identifier(location.measurement or '')} WHERE {' AND '.join(conditions)}"
+
+
+def during(from_s: int = EARLIEST_S, to_s: int = LATEST_S) -> str:
+    return f"time >= {from_s * 10**9} AND time < {to_s * 10**9}"
+
+
+def matching(where: Mapping[str, Sequence[str]]) -> list[str]:
+    return [_any(tag_equals(key, value) for value in values) for key, values in where.items()]
+
+
+def among(group_by: Sequence[str], groups: Collection[TagValues]) -> str:
+    return _any(f"({' AND '.join(map(tag_equals, group_by, group))})" for group in groups)
+
+
+def _any(conditions: Iterable[str]) -> str:
+    return f"({' OR '.join(conditions)})"

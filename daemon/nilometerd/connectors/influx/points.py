@@ -1,0 +1,114 @@
+"""The InfluxDB schema. Times are in nanoseconds.
+
+No point is rewritten. A forecast has a `revision` tag for that. A reading or event is stamped at its time plus
+one nanosecond for each second of `written_at`, which sets later writes apart without adding series.
+"""
+
+from collections.abc import Iterator
+
+from nilometer.columns import COLUMNS
+from nilometerd import statuses
+from nilometerd.connectors.influx.lines import Integer, Value, line, prefix
+from nilometerd.records import Changes, Heartbeat, Issue, IssuedForecast, Output, Series, Status
+
+NS = 1_000_000_000
+
+FORECAST = "forecast"
+READING = "forecast_reading"
+EVENT = "forecast_event"
+IMPORTANCE = "forecast_importance"
+STATUS = "forecast_status"
+DAEMON = "forecast_daemon"
+
+SIDE_MEASUREMENTS = (READING, EVENT, IMPORTANCE, STATUS)
+"""Each adds one InfluxDB series per series of ours."""
+
+_ALERTS = {"stale": "stale", "skill_lost": "skill lost", "at_risk": "at risk", "unusual": "unusual"}
+_SUMMARISED = (
+    "model",
+    "data_age",
+    "version",
+    "scored",
+    "mae",
+    "naive_mae",
+    "skill",
+    "coverage_80",
+    "coverage_95",
+    "capacity_chance",
+    "minimum_chance",
+)
+
+
+def render(record: Output) -> list[bytes]:
+    """A line for each of a record's points."""
+    match record:
+        case IssuedForecast(series, issue):
+            text = _forecast(series, issue)
+        case Changes():
+            text = "".join(_changes(record))
+        case Status(series, time_s):
+            text = _status(series, time_s)
+        case Heartbeat(counts, time_s):
+            text = line(prefix(DAEMON), {"alive": 1.0, **counts}, int(time_s * NS))
+    return text.encode().split(b"\n")[:-1]
+
+
+def _forecast(series: Series, issue: Issue) -> str:
+    tagged = prefix(FORECAST, {**series.tags, "series_id": series.series_id, "revision": str(issue.revision)})
+    shared: dict[str, Value] = {
+        "model": issue.model,
+        "data_age": issue.data_age,
+        "issued_at": Integer(issue.issued_s),
+        "unit": series.unit,
+        "capacity": issue.overall.get("capacity"),
+        "minimum": issue.overall.get("minimum"),
+    }
+    lines = []
+    for lead, values in enumerate(zip(*issue.leads.values(), strict=True)):
+        fields = {
+            **dict(zip(issue.leads, values, strict=True)),
+            **shared,
+            **(issue.overall if lead == 0 else {}),
+        }
+        lines.append(
+            line(f"{tagged},lead={lead + 1}", fields, series.calendar.start_s(issue.origin + lead) * NS)
+        )
+    return "".join(lines)
+
+
+def _changes(changes: Changes) -> Iterator[str]:
+    tags, written_s = {"series_id": changes.series_id}, changes.written_s
+    stamp, readings = {"written_at": Integer(written_s)}, prefix(READING, tags)
+    for one in changes.readings:
+        fields: dict[str, Value] = {"value": one.value, "raw": one.raw, "flag": one.flag}
+        fields |= dict(zip(COLUMNS, one.numbers, strict=False), error=one.error, naive_error=one.naive_error)
+        yield line(readings, fields | stamp, one.start_s * NS + written_s)
+    for event in changes.events:
+        fields = {"kind": event.kind, "text": event.text, **stamp}
+        yield line(prefix(EVENT, tags), fields, event.time_s * NS + written_s)
+    if changes.importance:
+        shares = {f"lag_{lag:02}": share for lag, share in enumerate(changes.importance, 1)}
+        yield line(prefix(IMPORTANCE, tags), shares, written_s * NS)
+
+
+def _status(series: Series, now_s: float) -> str:
+    fields: dict[str, Value] = {
+        "status": series.status,
+        "severity": statuses.SEVERITY[series.status],
+        "detail": series.detail,
+        "period": series.calendar.period.name,
+        "unit": series.unit or "",
+    }
+    found = statuses.conditions(series.summary, series.calendar.period) if series.summary else {}
+    fields |= {name: float(condition in found) for name, condition in _ALERTS.items()}
+    fields["failing"] = float(series.status in statuses.WITHOUT_FORECAST)
+    if series.summary:
+        fields |= {name: getattr(series.summary, name) for name in _SUMMARISED}
+        # By the clock, so that an old forecast is never shown as the present period's.
+        rows = dict(enumerate([series.summary.numbers, *series.summary.ahead], series.summary.origin))
+        current = series.calendar.index_at(now_s)
+        for head, index in (("", current), ("next_", current + 1)):
+            fields |= {
+                head + name: value for name, value in zip(COLUMNS[:3], rows.get(index, ()), strict=False)
+            }
+    return line(prefix(STATUS, {"series_id": series.series_id}), fields, int(now_s * NS))

@@ -1,0 +1,142 @@
+"""InfluxDB as the place that output goes to."""
+
+import logging
+import math
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from nilometer.columns import COLUMNS
+from nilometer.formatting import counted
+from nilometerd.connectors.influx import points
+from nilometerd.connectors.influx.client import Influx
+from nilometerd.connectors.influx.errors import (
+    InfluxError,
+    NoSuchDatabaseError,
+    RejectedLinesError,
+    TooLargeError,
+)
+from nilometerd.connectors.influx.influxql import identifier
+from nilometerd.connectors.influx.lines import original
+from nilometerd.connectors.protocols import Refusal, StoredLead
+from nilometerd.records import Heartbeat, Output
+
+log = logging.getLogger(__name__)
+
+_LIMITS = ("capacity", "minimum")
+_FIELDS = ", ".join(map(identifier, (*COLUMNS, "issued_at", "data_age", "model", *_LIMITS)))
+
+_Refused = dict[bytes, InfluxError]
+
+
+class InfluxSink:
+    """A `Sink`. `beat` is called at each request and each series that is read."""
+
+    def __init__(self, influx: Influx, beat: Callable[[], None]) -> None:
+        self._influx, self._beat = influx, beat
+        self._database, self._policy = influx.config.output, influx.config.output_retention_policy
+        self.destination = f"{self._database}/{self._policy}"
+
+    def forecasts(
+        self, since_s: int, starts_s: Iterable[int], *, sample: bool
+    ) -> dict[str, list[StoredLead]]:
+        # Lead 1 alone would not do as a sample: a month's may be older than a short retention allows.
+        leads = """ AND ("lead" = '1' OR "lead" = '2')""" if sample else ""
+        spans = [f"time >= {since_s}s", *(f"time = {start_s}s" for start_s in starts_s if start_s < since_s)]
+        found: dict[str, list[StoredLead]] = defaultdict(list)
+        try:
+            for span in spans:
+                statement = (
+                    f"SELECT {_FIELDS} FROM {identifier(points.FORECAST)} "
+                    f'WHERE {span}{leads} GROUP BY "series_id", "lead", "revision"'
+                )
+                for rows in self._influx.query(statement, self._database, self._policy):
+                    self._beat()
+                    lead, revision = rows.tags["lead"], rows.tags["revision"]
+                    if lead.isdecimal() and int(lead) and revision.isdecimal():
+                        found[original(rows.tags["series_id"])] += (
+                            _stored(int(lead), int(revision), dict(zip(rows.columns, row, strict=True)))
+                            for row in rows.values
+                        )
+        except NoSuchDatabaseError:
+            return {}  # InfluxDB 3 makes it at the first write. Others refuse that write, and we ask again.
+        return found
+
+    def write(self, records: Sequence[Output], now_s: float) -> Refusal | None:
+        rendered = [points.render(record) for record in records]
+        if not (refused := self._send([line for lines in rendered for line in lines], now_s)):
+            return None
+        positions = [at for at, lines in enumerate(rendered) if not refused.keys().isdisjoint(lines)]
+        return Refusal(positions, len(refused), next(iter(refused.values())))
+
+    def accepts(self, records: Sequence[Output]) -> bool:
+        return self._post([line for record in records for line in points.render(record)]) is None
+
+    def _send(self, lines: list[bytes], now_s: float) -> _Refused:
+        """Write lines, and return those that InfluxDB will not take. Halving finds them on any version."""
+        if (error := self._post(lines)) is None:
+            return {}
+        if _blames_age(error):
+            return self._send_unexpired(lines, error, now_s)
+        if len(lines) == 1:
+            return {lines[0]: error}
+        return self._send(lines[: len(lines) // 2], now_s) | self._send(lines[len(lines) // 2 :], now_s)
+
+    def _send_unexpired(self, lines: list[bytes], error: InfluxError, now_s: float) -> _Refused:
+        """Give up only the points that prove too old: InfluxDB does not say which of them it dropped."""
+        objection = self._post(points.render(Heartbeat({}, now_s)))
+        if objection and _blames_age(objection):
+            raise error  # The present cannot have expired, so the fault lies elsewhere.
+        now_ns = now_s * points.NS
+        past = sorted((line for line in lines if _time_ns(line) < now_ns), key=_time_ns)
+        coming = [line for line in lines if _time_ns(line) >= now_ns]
+        refused: _Refused = {}
+        if coming and (objection := self._post(coming)):
+            refused = (
+                dict.fromkeys(coming, objection) if _blames_age(objection) else self._send(coming, now_s)
+            )
+        expired, stored = 0, len(past)
+        while expired < stored:
+            middle = (expired + stored) // 2
+            objection = self._post(piece := past[middle:stored])
+            if objection and _blames_age(objection):
+                expired = middle + 1
+            else:
+                refused |= self._send(piece, now_s) if objection else {}
+                stored = middle
+        if expired:
+            log.warning("InfluxDB's retention is too short for %s about the past", counted(expired, "point"))
+        return refused
+
+    def _post(self, lines: list[bytes]) -> InfluxError | None:
+        """Returns the objection, if it is to the lines themselves."""
+        self._beat()
+        try:
+            self._influx.write(self._database, b"\n".join(lines), self._policy, precision="ns")
+        except (RejectedLinesError, TooLargeError) as error:
+            return error
+        return None
+
+
+def _stored(lead: int, revision: int, point: dict[str, Any]) -> StoredLead:
+    """Another program may have written the point, with fields of any type."""
+    known = {name: value for name, value in point.items() if isinstance(value, int | float)}
+    return StoredLead(
+        point["time"],
+        lead,
+        revision,
+        int(known.get("issued_at", 0)),
+        str(point["model"]),
+        int(known.get("data_age", 0)),
+        [float(known.get(name, math.nan)) for name in COLUMNS],
+        {name: float(known[name]) for name in _LIMITS if name in known},
+    )
+
+
+def _blames_age(error: InfluxError) -> bool:
+    return re.search("(beyond|outside) retention", error.cause) is not None
+
+
+def _time_ns(line: bytes) -> int:
+    return int(line.rpartition(b" ")[2])

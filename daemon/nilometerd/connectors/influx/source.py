@@ -1,0 +1,159 @@
+"""Raw readings of one InfluxDB field, for a whole fleet in one streamed query."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from nilometer.arrays import FloatArray
+from nilometer.periods import Calendar
+from nilometer.readings.metering import HOUR_S, Metering, Readings
+from nilometerd.config.sources import Location
+from nilometerd.connectors.influx import FileLimitError, Influx, Rows, influxql
+from nilometerd.connectors.influx.diagnosis import explain_empty
+from nilometerd.connectors.influx.influxql import identifier
+from nilometerd.connectors.protocols import MOST_READINGS, newest
+from nilometerd.ids import TagValues
+
+GROUPS_PER_QUERY = 200
+
+
+class _TooManyError(Exception):
+    """One series has more readings than a read may hold."""
+
+
+class InfluxSource:
+    def __init__(
+        self,
+        influx: Influx,
+        location: Location,
+        group_by: Sequence[str],
+        metering: Metering,
+        calendar: Calendar,
+    ) -> None:
+        self.influx, self.location, self.group_by = influx, location, group_by
+        self.metering, self.calendar = metering, calendar
+        self._numbers: dict[tuple[tuple[str, str], ...], int] = {}
+
+    def fetch(
+        self, from_s: int | None, to_s: int, groups: Collection[TagValues] | None
+    ) -> Iterator[tuple[TagValues, Readings]]:
+        from_s = influxql.EARLIEST_S if from_s is None else max(from_s, influxql.EARLIEST_S)
+        if groups is None or (
+            len(groups) <= GROUPS_PER_QUERY and "".join(map("".join, groups)).isprintable()
+        ):
+            yield from self._fetch(from_s, to_s, groups)
+        else:
+            # Too many to name, or with a stray carriage return, which InfluxQL cannot spell.
+            yield from (found for found in self._fetch(from_s, to_s, None) if found[0] in groups)
+
+    def senders(self, readings: Readings) -> list[str]:
+        present = {0} if readings.senders is None else set(readings.senders.tolist())
+        tag_sets = (tags for tags, number in self._numbers.items() if number in present)
+        return sorted(",".join(f"{key}={value}" for key, value in tags) or "no tags" for tags in tag_sets)
+
+    def has_readings(self, now_s: int) -> bool:
+        location = self.location
+        source = influxql.selection(
+            location, [*influxql.matching(location.where), influxql.during(to_s=now_s)]
+        )
+        statement = f"SELECT {influxql.field(location)} {source} LIMIT 1"
+        try:
+            return bool(list(self.influx.query(statement, location.database, location.retention_policy)))
+        except FileLimitError:
+            return True
+
+    def explain_empty(self, now_s: int) -> str:
+        return explain_empty(self.influx, self.location, self.calendar, now_s)
+
+    def _fetch(
+        self, from_s: int, to_s: int, groups: Collection[TagValues] | None
+    ) -> Iterator[tuple[TagValues, Readings]]:
+        """InfluxDB 3 Core refuses a range that spans too many files, so such a range is read in halves."""
+        started = False
+        try:
+            for found in self._stream(from_s, to_s, groups):
+                started = True
+                yield found
+            return
+        except FileLimitError:
+            if started or to_s - from_s <= HOUR_S:
+                raise
+        middle_s = (from_s + to_s) // 2
+        pieces: defaultdict[TagValues, list[Readings]] = defaultdict(list)
+        for half in ((from_s, middle_s), (middle_s, to_s)):
+            for group, readings in self._fetch(*half, groups):
+                pieces[group].append(readings)
+        for group in sorted(pieces):
+            yield group, newest(pieces.pop(group))
+
+    def _stream(
+        self, from_s: int, to_s: int, groups: Collection[TagValues] | None
+    ) -> Iterator[tuple[TagValues, Readings]]:
+        location = self.location
+        conditions = [*influxql.matching(location.where), influxql.during(from_s, to_s)]
+        if groups is not None and self.group_by:
+            conditions.append(influxql.among(self.group_by, groups))
+        # The other tags come as columns. Grouping by them too would scatter a zone's rows over the reply.
+        statement = f"SELECT {influxql.field(location)}, *::tag {influxql.selection(location, conditions)}"
+        if self.group_by:
+            statement += f" GROUP BY {', '.join(map(identifier, self.group_by))}"
+        done: set[TagValues] = set()
+        with suppress(_TooManyError):
+            for group, pieces in self._series(statement):
+                done.add(group)
+                yield group, Readings.joined(pieces)
+            return
+        # Few reads come to this, so the others are spared a query that runs backwards.
+        for group, pieces in self._series(f"{statement} ORDER BY time DESC LIMIT {MOST_READINGS}"):
+            if group not in done:
+                yield group, Readings.joined([piece.take(slice(None, None, -1)) for piece in pieces[::-1]])
+
+    def _series(self, statement: str) -> Iterator[tuple[TagValues, list[Readings]]]:
+        chunks = self.influx.chunks(statement, self.location.database, self.location.retention_policy)
+        for group, rows in groupby(
+            chunks, lambda chunk: tuple(chunk.tags.get(tag, "") for tag in self.group_by)
+        ):
+            pieces, count = [], 0
+            for chunk in rows:
+                if (count := count + len(chunk.values)) > MOST_READINGS:
+                    raise _TooManyError
+                if chunk.values:
+                    pieces.append(self._readings(chunk))
+            if pieces:
+                yield group, pieces
+
+    def _readings(self, chunk: Rows) -> Readings:
+        times, values, *tags = zip(*chunk.values, strict=True)
+        readings = Readings(np.array(times, np.int64), _numbers(values))
+        skipped = (*self.group_by, *self.location.ignore_tags)
+        columns = {
+            key: cells for key, cells in zip(chunk.columns[2:], tags, strict=True) if key not in skipped
+        }
+        if all(cells.count(cells[0]) == len(cells) for cells in columns.values()):
+            number = self._number(columns, [cells[0] for cells in columns.values()])
+            return readings._replace(senders=np.full(len(times), number)) if number else readings
+        rows = list(zip(*columns.values(), strict=True))
+        numbers = {row: self._number(columns, row) for row in dict.fromkeys(rows)}
+        return readings._replace(senders=np.array([numbers[row] for row in rows]))
+
+    def _number(self, keys: Collection[str], row: Sequence[str | None]) -> int:
+        tags = tuple((key, value) for key, value in zip(keys, row, strict=True) if value)
+        return self._numbers.setdefault(tags, len(self._numbers))
+
+
+def _numbers(cells: Sequence[Any]) -> FloatArray:
+    try:
+        return np.array(cells, np.float64)
+    except ValueError:
+        return np.array([_number(cell) for cell in cells])
+
+
+def _number(cell: Any) -> float:
+    try:
+        return float(cell)
+    except (TypeError, ValueError):
+        return np.nan

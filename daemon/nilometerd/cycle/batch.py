@@ -1,0 +1,78 @@
+"""What goes into `compute`, and what comes out. All of it pickles."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Literal, NamedTuple, TypeVar
+
+from nilometer.engine.state import Job
+from nilometerd.definition import Definition, Phase
+from nilometerd.ingest import Fetched
+from nilometerd.records import Event, Issue, PeriodReading, Version
+from nilometerd.state.checkpoints import SeriesState
+from nilometerd.training.tasks import FinishedTask, Urgency
+
+SERIES_PER_BATCH = 200
+"""They share a commit, and take well under a second."""
+
+T = TypeVar("T")
+
+
+class Context(NamedTuple):
+    """What the series of a batch share."""
+
+    definition: Definition
+    phase: Phase
+    now_s: int
+    destination: str | None
+    """Where output goes; None if it stays in the state."""
+    source_failure: str | None
+
+    @property
+    def origin(self) -> int:
+        return self.phase.origin
+
+
+class Arrival(NamedTuple):
+    """What has come for a series. With nothing, only the clock and the state are looked at."""
+
+    series_id: str
+    fetched: Fetched | None = None
+    complete: bool = False
+    """The source has just been asked for the whole window."""
+    trained: FinishedTask | None = None
+
+
+class Settlement(NamedTuple):
+    request: int
+    state: Literal["done", "failed"]
+    outcome: str
+
+
+@dataclass(slots=True)
+class Records:
+    """What is to be committed beside a series' new state."""
+
+    issue: Issue | None = None
+    completed: Issue | None = None
+    """To replace an issue that was read back from the sink with only its forecasts and bounds."""
+    versions: list[Version] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    readings: list[PeriodReading] = field(default_factory=list)
+    importance: list[float] = field(default_factory=list)
+    settlements: list[Settlement] = field(default_factory=list)
+    trained: Literal["retuned", "refitted"] | None = None
+    training_fault: Exception | None = None
+
+
+class Outcome(NamedTuple):
+    state: SeriesState
+    records: Records
+    wanted: tuple[Urgency, Job] | None
+    """The training that the series needs next."""
+
+
+def batches(items: Iterable[T]) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, SERIES_PER_BATCH)):
+        yield batch

@@ -1,0 +1,117 @@
+"""A batch's way out of the state and back into it."""
+
+import logging
+import sqlite3
+from collections import Counter
+from collections.abc import Sequence
+
+from nilometerd.cycle.batch import Arrival, Context, Outcome
+from nilometerd.cycle.fleet import Fleet
+from nilometerd.cycle.reconcile import Reconciler
+from nilometerd.records import Changes, Series
+from nilometerd.state import checkpoints, events, issues, outbox, requests, versions
+from nilometerd.state.checkpoints import SeriesState
+from nilometerd.state.database import Database, savepoint, transaction
+
+log = logging.getLogger(__name__)
+
+
+class Store:
+    """Each call is one transaction. A failure of the state itself is raised; any other stops one series alone."""
+
+    def __init__(
+        self, db: Database, fleet: Fleet, reconciler: Reconciler | None, totals: Counter[str]
+    ) -> None:
+        self._db, self._fleet, self._reconciler, self._totals = db, fleet, reconciler, totals
+
+    def load(self, context: Context, arrivals: Sequence[Arrival]) -> list[SeriesState | Exception]:
+        states: list[SeriesState | Exception] = []
+        with transaction(self._db):
+            for arrival in arrivals:
+                series = self._series(context, arrival)
+                try:
+                    states.append(checkpoints.load(self._db, series, context.origin, repair=True))
+                except sqlite3.Error:
+                    raise
+                except Exception as error:
+                    states.append(error)
+        return states
+
+    def commit(
+        self,
+        context: Context,
+        arrivals: Sequence[Arrival],
+        loaded: Sequence[SeriesState | Exception],
+        outcomes: Sequence[Outcome | Exception],
+    ) -> dict[str, Outcome | Exception]:
+        """What became of each series. One with a request that was cancelled since it was loaded is left out."""
+        db, committed = self._db, {}
+        with transaction(db):
+            for arrival, before, outcome in zip(arrivals, loaded, outcomes, strict=True):
+                if isinstance(before, SeriesState) and isinstance(outcome, Outcome):
+                    if before.requests and not set(before.requests) <= set(
+                        requests.open_for(db, before.series.id)
+                    ):
+                        continue
+                    outcome = self._save(context, before, outcome)
+                if isinstance(outcome, Exception):
+                    self._fail(self._series(context, arrival), outcome)
+                committed[arrival.series_id] = outcome
+        return committed
+
+    def _series(self, context: Context, arrival: Arrival) -> Series:
+        """One that has just been found is enrolled."""
+        if number := self._fleet.members[context.definition.entry.name].get(arrival.series_id):
+            return self._fleet.series[number]
+        assert arrival.fetched
+        series = self._fleet.enrol(context.definition, arrival.series_id, arrival.fetched.tags)
+        if self._reconciler:
+            self._reconciler.claim(series, context.origin, context.now_s)
+        return series
+
+    def _save(self, context: Context, before: SeriesState, outcome: Outcome) -> Outcome | Exception:
+        state, records, _ = outcome
+        try:
+            with savepoint(self._db):
+                checkpoints.save(self._db, before, state, context.now_s)
+                _add_records(self._db, context, outcome)
+                self._fleet.save(state.series)
+        except sqlite3.Error:
+            raise
+        except Exception as error:
+            return error
+        if records.issue:
+            self._totals["reissued" if before.issues else "issued"] += 1
+        if records.trained:
+            self._totals[records.trained] += 1
+        if records.training_fault:
+            log.error("%s: training failed", state.series.series_id, exc_info=records.training_fault)
+        return outcome
+
+    def _fail(self, series: Series, error: Exception) -> None:
+        detail = f"It cannot be forecast ({error!r}). Please report this, with the log."
+        if detail != series.detail:
+            log.error("%s: cannot be forecast", series.series_id, exc_info=error)
+        self._fleet.save(series._replace(status="error", detail=detail))
+        requests.abandon(self._db, series.id, detail)
+
+
+def _add_records(db: Database, context: Context, outcome: Outcome) -> None:
+    series, records = outcome.state.series, outcome.records
+    for version in records.versions:
+        versions.add(db, series, version)
+    for event in records.events:
+        events.add(db, series, event)
+    for settlement in records.settlements:
+        requests.settle(db, series.id, *settlement)
+    if records.completed and not outbox.holds(db, records.completed.id):
+        issues.remove(db, records.completed)
+        issues.add(db, series, records.completed)
+    if records.issue:
+        issue_id = issues.add(db, series, records.issue)
+        if context.destination:
+            outbox.add_issue(db, issue_id, context.now_s)
+    if context.destination and (records.readings or records.events or records.importance):
+        written_s = outcome.state.published.written_s
+        changes = Changes(series.series_id, written_s, records.readings, records.events, records.importance)
+        outbox.add_changes(db, changes, context.now_s)

@@ -1,0 +1,146 @@
+"""Delivery to the sink: the outbox first, then status and heartbeat, which are never queued."""
+
+import logging
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
+
+from nilometer.periods import Calendar
+from nilometerd.connectors.influx import InfluxError, NoSuchDatabaseError
+from nilometerd.connectors.protocols import Sink
+from nilometerd.cycle.backoff import Backoff
+from nilometerd.cycle.fleet import Fleet
+from nilometerd.cycle.reconcile import Reconciler
+from nilometerd.records import Changes, Heartbeat, IssuedForecast, Output, Status
+from nilometerd.state import outbox
+from nilometerd.state.database import Database, transaction
+from nilometerd.state.health import Health
+from nilometerd.statuses import WITHOUT_FORECAST
+
+log = logging.getLogger(__name__)
+
+STATUS_EVERY_S = 3600
+HEARTBEAT_EVERY_S = 900
+POINTS_PER_REQUEST = 5000
+"""The batch size that InfluxDB's manual advises."""
+
+
+class Delivery:
+    """A failure loses nothing: what was not stored waits, and is tried again within `longest_wait_s`."""
+
+    def __init__(
+        self, db: Database, fleet: Fleet, sink: Sink, beat: Callable[[], None], longest_wait_s: float
+    ) -> None:
+        self.reconciler = Reconciler(db, sink, beat)
+        self.delivered = 0
+        """Points, since the start."""
+        self._db, self._fleet, self._sink, self._longest_wait_s = db, fleet, sink, longest_wait_s
+        self._backoff = Backoff()
+        self._statuses_s = self._heartbeat_s = -math.inf
+        self._reconciled_s = math.inf
+        self._offered_s: float | None = None
+        self._objection = ""
+
+    def reconcile(self, calendars: Collection[Calendar], now_s: float) -> None:
+        """Look up what the sink holds: before the first write, and if the clock goes back past what was seen."""
+        if now_s < self._reconciled_s and not self._backoff.waiting(now_s):
+            self._reconciled_s = math.inf
+            with self._attempt(now_s):
+                self.reconciler.run({c.start_s(c.index_at(now_s)) for c in calendars}, int(now_s))
+                self._reconciled_s = int(now_s)
+
+    def flush(self, clock: Callable[[], float], health: Health, *, heartbeat: bool) -> bool:
+        """Write what waits, and note in `health` how that went. Returns whether there was anything to do."""
+        fleet, now_s = self._fleet, clock()
+        if not 0 <= now_s - self._statuses_s < STATUS_EVERY_S:
+            fleet.changed |= fleet.series.keys()
+            self._statuses_s = now_s
+        due = heartbeat or fleet.changed or not 0 <= now_s - self._heartbeat_s < HEARTBEAT_EVERY_S
+        wanted = bool(due or self._backoff.failure)
+        attempted = wanted and now_s >= self._reconciled_s and not self._backoff.waiting(now_s)
+        if attempted:
+            with self._attempt(now_s):
+                self._send_outbox(now_s)
+                self._offer_refused(now_s)
+                self._send_statuses(clock(), health)
+                self._heartbeat_s = now_s
+                if self._backoff.passed():
+                    log.info("InfluxDB can be written to again")
+        if attempted or heartbeat:
+            health.undelivered, health.refused = outbox.counts(self._db)
+            health.output_failure = self._backoff.failure
+        return attempted
+
+    def _queued(self, *, refused: bool) -> Iterator[dict[int, Output]]:
+        return _requests((n, outbox.record(self._db, n)) for n in outbox.numbers(self._db, refused=refused))
+
+    def _send_outbox(self, now_s: float) -> None:
+        for batch in self._queued(refused=False):
+            numbers, records = list(batch), list(batch.values())
+            refusal = self._sink.write(records, int(now_s))
+            kept = {numbers[position] for position in refusal.positions} if refusal else set()
+            with transaction(self._db):
+                outbox.remove(self._db, batch.keys() - kept)
+                if refusal:
+                    outbox.mark_refused(self._db, kept, str(refusal.error))
+                    log.error(
+                        "InfluxDB refused %d points, which are kept and offered again: %s",
+                        refusal.points,
+                        refusal.error,
+                    )
+            self.delivered += sum(map(_points, records))
+
+    def _offer_refused(self, now_s: float) -> None:
+        """The operator may have removed the cause."""
+        if self._offered_s is None:  # They have just been tried, as at every start.
+            self._offered_s = now_s
+        elif not 0 <= now_s - self._offered_s < self._longest_wait_s:
+            for batch in self._queued(refused=True):
+                if self._sink.accepts(list(batch.values())):
+                    with transaction(self._db):
+                        outbox.remove(self._db, batch)
+            self._offered_s = now_s
+
+    def _send_statuses(self, now_s: float, health: Health) -> None:
+        fleet = self._fleet
+        counts = {
+            "series": len(fleet.series),
+            "failing": sum(series.status in WITHOUT_FORECAST for series in fleet.series.values()),
+            "training": health.training,
+            "refused": outbox.counts(self._db)[1],
+            "cycle_seconds": health.duration_s,
+        }
+        records: list[Output] = [Status(fleet.series[n], now_s) for n in fleet.changed if n in fleet.series]
+        for batch in _requests(enumerate([*records, Heartbeat(counts, now_s)])):
+            refusal = self._sink.write(list(batch.values()), now_s)
+            if refusal and str(refusal.error) != self._objection:
+                self._objection = str(refusal.error)
+                log.error("InfluxDB refused %d status points: %s", refusal.points, refusal.error)
+        fleet.changed.clear()
+
+    @contextmanager
+    def _attempt(self, now_s: float) -> Iterator[None]:
+        try:
+            yield
+        except InfluxError as error:
+            if isinstance(error, NoSuchDatabaseError):
+                self._reconciled_s = math.inf  # It may come back from a backup.
+            if self._backoff.failed(error, now_s, self._longest_wait_s):
+                log.error("Output waits in the state: %s", error)
+
+
+def _points(record: Output) -> int:
+    if isinstance(record, Changes):
+        return len(record.readings) + len(record.events) + bool(record.importance)
+    return record.issue.horizon if isinstance(record, IssuedForecast) else 1
+
+
+def _requests(numbered: Iterable[tuple[int, Output]]) -> Iterator[dict[int, Output]]:
+    batch, points = {}, 0
+    for number, record in numbered:
+        batch[number], points = record, points + _points(record)
+        if points >= POINTS_PER_REQUEST:
+            yield batch
+            batch, points = {}, 0
+    if batch:
+        yield batch

@@ -1,0 +1,70 @@
+"""The series that the config defines now, as they were last committed."""
+
+import logging
+from collections.abc import Sequence
+
+from nilometerd.definition import Definition
+from nilometerd.ids import series_id_of
+from nilometerd.records import Series
+from nilometerd.state import checkpoints
+from nilometerd.state import series as series_table
+from nilometerd.state.database import Database, transaction
+
+log = logging.getLogger(__name__)
+
+
+class Fleet:
+    def __init__(self, db: Database, definitions: Sequence[Definition]) -> None:
+        self._db = db
+        self.series: dict[int, Series] = {}
+        self.members: dict[str, dict[str, int]] = {}
+        """For each definition's name, the numbers of its series by their ids."""
+        self.changed: set[int] = set()
+        """Series whose status has yet to be delivered."""
+        self._placeholders: dict[str, int] = {}
+        with transaction(db):
+            keys = {one.entry.name: one.readings_key for one in definitions}
+            for one in definitions:
+                series_table.define(db, one.readings_key, one.calendar, one.entry.reported_unit)
+            stored = {series.id: series for series in series_table.every(db)}
+            for name, key in keys.items():
+                found = [stored[n] for n in checkpoints.series_with(db, key) if stored[n].readings_key == key]
+                self.members[name] = {series.series_id: series.id for series in found}
+                self.series |= {series.id: series._replace(active=True) for series in found}
+            for series in stored.values():
+                if series.active != (series.id in self.series):
+                    series_table.save(db, series._replace(active=not series.active))
+
+    def save(self, series: Series) -> None:
+        if series != self.series[series.id]:
+            self.series[series.id] = series_table.save(self._db, series)
+            self.changed.add(series.id)
+
+    def enrol(self, definition: Definition, series_id: str, tags: dict[str, str]) -> Series:
+        name = definition.entry.name
+        if placeholder := self._placeholders.pop(name, None):
+            series_table.save(self._db, self.series.pop(placeholder)._replace(active=False))
+        series = self._add(definition, series_id, tags)
+        self.members[name][series_id] = series.id
+        return series
+
+    def stand_in(self, definition: Definition, status: str, detail: str) -> None:
+        """Show a definition that has found no series in the status, under its own name."""
+        name = definition.entry.name
+        with transaction(self._db):
+            if name not in self._placeholders:
+                self._placeholders[name] = self._add(definition, series_id_of(name), {}).id
+            placeholder = self.series[self._placeholders[name]]
+            if status == "no data" and detail != placeholder.detail:
+                log.warning("%s: %s", placeholder.series_id, detail)
+            self.save(placeholder._replace(status=status, detail=detail))
+
+    def _add(self, definition: Definition, series_id: str, tags: dict[str, str]) -> Series:
+        """It keeps its status and summary if it was defined alike before."""
+        entry, key = definition.entry, definition.readings_key
+        series = series_table.named(self._db, series_id)
+        if series is None or series.readings_key != key:
+            series = Series(series_id, entry.name, tags, definition.calendar, entry.reported_unit, key)
+        series = series_table.save(self._db, series._replace(active=True))
+        self.series[series.id] = series
+        return series

@@ -1,0 +1,213 @@
+"""Every change to a series' state. `take_in` comes before the engine's step, and `conclude` after it."""
+
+from dataclasses import replace
+from itertools import takewhile
+from typing import Literal
+
+import numpy as np
+
+from nilometer.engine import schedule
+from nilometer.engine.advance import Advanced
+from nilometer.engine.state import EngineState, Job, TrainingResult
+from nilometer.errors import TooFewReadingsError
+from nilometerd.cycle import history, publishing, retraining, revisions, stages
+from nilometerd.cycle.batch import Arrival, Context, Outcome, Records, Settlement
+from nilometerd.ingest import Fetched
+from nilometerd.records import Event
+from nilometerd.state.checkpoints import LastStep, SeriesState
+from nilometerd.training.tasks import FinishedTask
+
+
+def take_in(context: Context, state: SeriesState, arrival: Arrival, records: Records) -> SeriesState:
+    state = _follow_clock(context, _follow_config(context, state))
+    if arrival.fetched:
+        state = _take_readings(context, state, arrival.fetched)
+    if arrival.complete:
+        state = replace(state, history=replace(state.history, complete=True))
+    if arrival.trained:
+        state = _take_training(context, _settle_at_once(context, state, records), arrival.trained, records)
+    state = _settle_at_once(context, state, records)
+    if stages.can_step(context, state):
+        # The engine would bring in planned training itself, but its version must be recorded first.
+        ready, state = state.engine.ready, replace(state, engine=schedule.roll(state.engine, context.origin))
+        if ready and not state.engine.ready:
+            state = _add_version(context, state, ready, retraining.verdict(context, state, ready), records)
+    return state
+
+
+def conclude(context: Context, state: SeriesState, advanced: Advanced | None, records: Records) -> Outcome:
+    written_s = max(context.now_s, state.published.written_s + 1, *(one.issued_s + 1 for one in state.issues))
+    if advanced:
+        state = _settle_at_once(context, _take_step(context, state, advanced, written_s, records), records)
+    if records.issue or records.readings or records.events or records.importance:
+        state = replace(state, published=replace(state.published, written_s=written_s))
+    status, detail = stages.status(context, state)
+    state = replace(state, series=state.series._replace(status=status, detail=detail))
+    return Outcome(state, records, stages.wanted(context, state))
+
+
+def _follow_config(context: Context, state: SeriesState) -> SeriesState:
+    definition, keys, stored = context.definition, state.keys, state.history
+    if (keys.recipe, keys.limits) == (definition.recipe_key, definition.limits_key):
+        return state
+    if keys.recipe != definition.recipe_key:
+        window = replace(stored.window, covariates=np.empty((0, 0)))
+        unread = replace(stored, window=window, complete=False, edition=stored.edition + 1)
+        state = replace(state, history=unread, engine=EngineState(track=state.engine.track))
+    state = replace(state, keys=replace(keys, recipe=definition.recipe_key, limits=definition.limits_key))
+    return state if state.step.origin is None else _outdated(state, "operator")
+
+
+def _follow_clock(context: Context, state: SeriesState) -> SeriesState:
+    """Once a clock that ran far ahead has been put right, nothing learned meanwhile can be trusted.
+
+    Had it fallen behind instead, there would be readings from its future.
+    """
+    if state.step.origin is None or not state.step.origin > context.origin + 1 >= state.history.window.end:
+        return state
+    return replace(
+        state,
+        engine=EngineState(),
+        history=replace(state.history, complete=False),
+        step=replace(state.step, origin=None, time_s=0),
+        published=replace(state.published, written_s=0),
+    )
+
+
+def _outdated(state: SeriesState, by: Literal["readings", "operator"]) -> SeriesState:
+    return (
+        state
+        if state.step.outdated_by == "operator"
+        else replace(state, step=replace(state.step, outdated_by=by))
+    )
+
+
+def _take_readings(context: Context, state: SeriesState, fetched: Fetched) -> SeriesState:
+    merged, changed_from = history.updated(state.history, fetched, context.definition.kept, context.origin)
+    state, ready = replace(state, history=merged), state.engine.ready
+    if changed_from is None:
+        return state
+    if ready and changed_from < ready.job.cutoff:
+        state = replace(state, engine=replace(state.engine, ready=None))
+    return _outdated(state, "readings")
+
+
+def _settle_at_once(context: Context, state: SeriesState, records: Records) -> SeriesState:
+    """Close the oldest requests for as long as they need no training: releases, and what cannot be done."""
+    while action := retraining.action_of(state):
+        if not state.history.complete:
+            if not context.source_failure:
+                break
+            state = _settle(state, "failed", f"Its history cannot be read. {context.source_failure}", records)
+        elif action.kind == "release":
+            outcome = "Released; scheduled retunes resume." if state.engine.held else "It was not held."
+            summary = state.series.summary and replace(state.series.summary, held=False)
+            series, engine = state.series._replace(summary=summary), replace(state.engine, held=False)
+            state = _settle(replace(state, series=series, engine=engine), "done", outcome, records)
+        elif action.kind == "rollback" and isinstance(refusal := retraining.restorable(context, state), str):
+            state = _settle(state, "failed", refusal, records)
+        else:
+            break
+    return state
+
+
+def _settle(
+    state: SeriesState, end: Literal["done", "failed"], outcome: str, records: Records
+) -> SeriesState:
+    """Close the oldest request, and those after it that ask for the same: repeats are done once."""
+    same = list(takewhile(lambda request: request.action == state.requests[0].action, state.requests))
+    records.settlements += (Settlement(request.number, end, outcome) for request in same)
+    return replace(state, requests=state.requests[len(same) :])
+
+
+def _take_training(
+    context: Context, state: SeriesState, finished: FinishedTask, records: Records
+) -> SeriesState:
+    """A task counts only if it is still wanted, on the same readings and rules."""
+    task, job = finished.task, finished.task.job
+    if task.requested:
+        wanted: tuple[Job | None, ...] = (retraining.requested_job(context, state),)
+    else:
+        wanted = (stages.required_job(context, state, stepping=True), stages.planned_job(context, state))
+    if job not in wanted or (task.edition, task.rules_key) != (
+        state.history.edition,
+        context.definition.rules_key,
+    ):
+        return state
+    if isinstance(finished.result, Exception):
+        return _take_failure(context, state, finished, finished.result, records)
+    training, records.importance = finished.result
+    records.trained = "retuned" if training.trial else "refitted"
+    verdict = retraining.verdict(context, state, training)
+    model = replace(state.model, failure=None, importance=records.importance or state.model.importance)
+    state = replace(state, model=model, engine=schedule.finish(state.engine, training))
+    if state.engine.ready:
+        return state
+    state = _add_version(
+        context, replace(state, keys=replace(state.keys, rules=task.rules_key)), training, verdict, records
+    )
+    if task.requested:
+        if context.source_failure:
+            verdict += (
+                f" It used the stored readings, as they could not be read again: {context.source_failure}"
+            )
+        state = _settle(state, "done", f"Version {state.model.version}. {verdict}", records)
+    return state if job.trigger == "first" else _outdated(state, "operator")
+
+
+def _take_failure(
+    context: Context, state: SeriesState, finished: FinishedTask, error: Exception, records: Records
+) -> SeriesState:
+    expected = isinstance(error, TooFewReadingsError)
+    cause = f"as {error}" if expected else f"as training failed ({error!r}). Please report this"
+    records.training_fault = None if expected else error
+    if finished.task.requested:
+        return _settle(state, "failed", f"Nothing changed, {cause}.", records)
+    if state.engine.serving is None:
+        return _without_forecast(context, state, cause)
+    state = replace(
+        state,
+        engine=replace(state.engine, job=None, ready=None),  # The next period plans it again.
+        keys=replace(state.keys, rules=context.definition.rules_key),
+        model=replace(state.model, failure=None if expected else f"The last model goes on serving, {cause}."),
+    )
+    return _outdated(state, "operator") if finished.task.job.trigger == "rules" else state
+
+
+def _add_version(
+    context: Context, state: SeriesState, training: TrainingResult, verdict: str, records: Records
+) -> SeriesState:
+    if training.trial is None and training.job.trigger != "rollback":
+        return state
+    version = retraining.version_of(context, training, state.last_version + 1, verdict)
+    records.versions.append(version)
+    text = f"Version {version.number}. {verdict}"
+    records.events.append(Event(context.now_s, "retune" if training.trial else "rollback", text))
+    model = replace(state.model, version=version.number)
+    return replace(state, model=model, versions=(version, *state.versions), last_version=version.number)
+
+
+def _without_forecast(context: Context, state: SeriesState, cause: str) -> SeriesState:
+    """Until the readings, the period or the config change."""
+    step = LastStep(context.origin, context.now_s, f"No forecast, {cause}.")
+    return replace(state, step=step, series=state.series._replace(summary=None))
+
+
+def _take_step(
+    context: Context, state: SeriesState, advanced: Advanced, written_s: int, records: Records
+) -> SeriesState:
+    engine, outlook = advanced
+    if isinstance(outlook, TooFewReadingsError):
+        return _without_forecast(context, state, f"as {outlook}")
+    if isinstance(outlook, Exception):
+        raise outlook
+    reason = stages.REASONS[stages.stage(context, state)]
+    standing, records.issue, records.completed = revisions.revise(
+        context, state.issues, outlook, reason, written_s
+    )
+    issues = (*state.issues, records.issue) if records.issue else state.issues
+    state = replace(state, engine=engine, issues=issues, step=LastStep(context.origin, context.now_s))
+    published, records.readings, unusual = publishing.changed_readings(context, state, outlook.screened)
+    records.events += unusual
+    summary = publishing.summary(context, state, outlook, standing)
+    return replace(state, published=published, series=state.series._replace(summary=summary))

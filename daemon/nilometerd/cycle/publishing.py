@@ -1,0 +1,85 @@
+"""What follows a step: the screened readings, unusual ones, and the series' summary."""
+
+import math
+
+import numpy as np
+
+from nilometer import risk
+from nilometer.engine.spec import Screened
+from nilometer.engine.step import Outlook
+from nilometer.formatting import amount, quantity
+from nilometer.screening import Cause
+from nilometer.window import differing, span
+from nilometerd.cycle.batch import Context
+from nilometerd.records import Event, Issue, PeriodReading, Summary
+from nilometerd.state.checkpoints import Published, SeriesState
+
+SUMMARISED_LEADS = 3
+
+
+def summary(context: Context, state: SeriesState, outlook: Outlook, standing: Issue) -> Summary:
+    engine, window, origin = state.engine, outlook.screened.sound, context.origin
+    newest = next((index for index in (origin - 1, origin - 2) if state.history.window.has(index)), None)
+    # A covariate that has no forecast is not missed for lead 1, only once its readings stop too.
+    recent = window.covariates[max(len(window.values) - 1, 0) : len(window.values) + 1]
+    absent = zip(context.definition.entry.covariates, np.isnan(recent).T.tolist(), strict=False)
+    return Summary(
+        origin=origin,
+        model=standing.model,
+        data_age=standing.data_age,
+        numbers=standing.numbers(0),
+        ahead=[standing.numbers(ahead) for ahead in range(1, min(standing.horizon, SUMMARISED_LEADS))],
+        version=state.model.version,
+        held=engine.held,
+        fallback=outlook.choice.fallback,
+        **engine.track.scorecard(window, window.period.spans.scored).headline(),
+        drift=engine.track.drift(window),
+        unusual=None if newest is None else _unusual(context, state, newest),
+        capacity_chance=standing.overall.get("capacity_chance_ever"),
+        minimum_chance=standing.overall.get("minimum_chance_ever"),
+        missing_covariates=[name for name, missing in absent if all(missing)],
+    )
+
+
+def changed_readings(
+    context: Context, state: SeriesState, screened: Screened
+) -> tuple[Published, list[PeriodReading], list[Event]]:
+    """Each recent period whose value or screening verdict is not as last written, and the unusual ones."""
+    (raw, causes, _), last = screened, state.published
+    first = max(context.origin - raw.period.spans.scored, raw.start)
+    rows = np.column_stack([raw.values[first - raw.start :], causes[first - raw.start :]])
+    before = span(last.rows, last.start, first, context.origin)
+    revalued = differing(rows[:, 0], before[:, 0])
+    resent = (rows[:, 1] != before[:, 1]) | (last.destination != context.destination)
+    changed = np.flatnonzero(revalued | (resent & ~np.isnan(rows[:, 0]))).tolist()
+    unusual = (
+        (index, _unusual(context, state, index)) for index in (first + np.flatnonzero(revalued)).tolist()
+    )
+    return (
+        Published(first, rows, context.destination, last.written_s),
+        [_reading(state, first + row, *rows[row].tolist()) for row in changed],
+        [Event(state.series.calendar.start_s(index), "unusual", text) for index, text in unusual if text],
+    )
+
+
+def _reading(state: SeriesState, index: int, raw: float, cause: float) -> PeriodReading:
+    value, flag = (math.nan, Cause(int(cause)).words) if cause else (raw, "")
+    *numbers, naive = state.engine.track.issued_for(index) or [math.nan]
+    error = numbers[0] - value if numbers else math.nan
+    return PeriodReading(
+        state.series.calendar.start_s(index), raw, value, flag, numbers, error, naive - value
+    )
+
+
+def _unusual(context: Context, state: SeriesState, index: int) -> str | None:
+    series, window, issued = state.series, state.history.window, state.engine.track.issued_for(index)
+    excluded = any(first <= index <= last for first, last in context.definition.spec.rules.excluded)
+    if issued is None or excluded or not window.has(index):
+        return None
+    reading, (forecast, _, _, lower, upper, _) = window.at(index), issued
+    if not (side := risk.unusual(reading, forecast, lower, upper, window.period)):
+        return None
+    return (
+        f"The reading for {window.period.label(series.calendar.start(index))}, {quantity(reading, series.unit)}, "
+        f"is far {'above' if side == 'high' else 'below'} the expected {amount(lower)} to {amount(upper)}."
+    )

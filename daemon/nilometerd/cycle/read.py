@@ -1,0 +1,125 @@
+"""Polling a source. InfluxDB records no arrival time, so corrections are found by reading again."""
+
+import logging
+from collections.abc import Collection, Iterator
+
+from nilometer.errors import NilometerError
+from nilometerd.connectors.influx import UnreachableError
+from nilometerd.cycle.backoff import Backoff
+from nilometerd.cycle.batch import Arrival, Outcome, batches
+from nilometerd.cycle.fleet import Fleet
+from nilometerd.definition import Definition
+from nilometerd.ingest import SeriesReader
+from nilometerd.state.database import Database, recall, remember
+
+log = logging.getLogger(__name__)
+
+REREAD_EVERY_S = 86_400
+
+
+class Poller:
+    """Reads the series of one definition. Each batch that it yields is committed before it goes on."""
+
+    def __init__(
+        self, definition: Definition, reader: SeriesReader, fleet: Fleet, db: Database, every_s: float
+    ) -> None:
+        self.definition, self.phase = definition, definition.phase(0)
+        self.outage: UnreachableError | None = None
+        """Set if its last poll could not reach the server."""
+        self._reader, self._fleet, self._db, self._every_s = reader, fleet, db, every_s
+        self._members, self._backoff = fleet.members[definition.entry.name], Backoff()
+        self._digests: dict[str, int] = {}
+        self._unread: set[str] = set()
+        self._polled_s: float | None = None
+        self._reread_s: float | None = None
+
+    @property
+    def failure(self) -> str | None:
+        return self._backoff.failure
+
+    def is_due(self, now_s: float) -> bool:
+        if self._polled_s is None or self.definition.phase(int(now_s)) != self.phase:
+            return True
+        elapsed = not 0 <= now_s - self._polled_s < self._every_s
+        return (elapsed or self.failure is not None) and not self._backoff.waiting(now_s)
+
+    def poll(
+        self, now_s: float, outage: UnreachableError | None, reread: Collection[str] = ()
+    ) -> Iterator[list[Arrival]]:
+        """What has changed in the source, and then the series that are due without it.
+
+        `reread` names series to read whole. With another poller's `outage`, one timeout is enough.
+        """
+        phase, failure, name = self.definition.phase(int(now_s)), self.failure, self.definition.entry.name
+        moved = self._polled_s is None or phase != self.phase
+        self.phase, self._polled_s, self._backoff.failure, self.outage = phase, now_s, None, None
+        self._unread.update(reread)
+        seen: set[str] = set()
+        try:
+            if outage and any(location.file is None for location in self.definition.entry.all_locations()):
+                raise outage
+            for batch in self._read(int(now_s)):
+                seen.update(arrival.series_id for arrival in batch)
+                yield batch
+            self._backoff.passed()
+            if failure:
+                log.info("%s: its source can be read again", name)
+        except (NilometerError, OSError) as error:
+            self.outage = error if isinstance(error, UnreachableError) else None
+            self._backoff.failed(error, now_s, self._every_s)
+            if self.failure != failure:
+                log.error("%s: %s", name, error)
+            if not self._members:
+                self._fleet.stand_in(self.definition, "error", str(error))
+            seen.clear()
+        due = self._members if moved or self.failure != failure else reread
+        yield from batches([Arrival(series_id) for series_id in due if series_id not in seen])
+        # Only its stored state shows that a series which has gone silent was defined anew.
+        if self._unread and not self.failure:
+            self._polled_s = None
+
+    def note(self, series_id: str, outcome: Outcome | Exception) -> None:
+        """Have the next poll make up for what a series still lacks."""
+        if isinstance(outcome, Exception):
+            self._digests.pop(series_id, None)
+        elif not outcome.state.history.complete:
+            self._unread.add(series_id)
+
+    def _read(self, now_s: int) -> Iterator[list[Arrival]]:
+        definition, origin, spans = self.definition, self.phase.origin, self.definition.spec.period.spans
+        oldest, polled_key = origin - definition.kept, f"polled {definition.readings_key}"
+        rereading = self._reread_s is None or not 0 <= now_s - self._reread_s < REREAD_EVERY_S
+        polled = recall(self._db, polled_key)
+        if not self._members or polled is None or all(term.file for term in definition.entry.terms()):
+            yield from self._fetch(now_s, oldest, whole=True)
+        else:
+            recent = min(polled, origin) - (spans.reread if rereading else spans.poll)
+            yield from self._fetch(now_s, max(recent, oldest), whole=False)
+            if rereading:  # A young series' older history may have been loaded since.
+                members = map(self._fleet.series.__getitem__, self._members.values())
+                young = (series for series in members if series.summary is None or series.summary.fallback)
+                self._unread |= {series.series_id for series in young if series.status != "waiting"}
+        if self._unread:
+            yield from self._fetch(now_s, oldest, whole=True, only=set(self._unread))
+            yield from batches(
+                [Arrival(silent, complete=True) for silent in self._unread & self._members.keys()]
+            )
+            self._unread.clear()
+        if polled != origin:
+            remember(self._db, polled_key, origin)
+        self._reread_s = now_s if rereading else self._reread_s
+        if not self._members:
+            self._fleet.stand_in(definition, "no data", self._reader.explain_empty(now_s))
+
+    def _fetch(
+        self, now_s: int, first: int, *, whole: bool, only: set[str] | None = None
+    ) -> Iterator[list[Arrival]]:
+        for found in batches(self._reader.read(now_s, first, known={} if only else self._digests, only=only)):
+            if whole:
+                self._unread -= {one.series_id for one in found}
+            else:
+                self._unread |= {one.series_id for one in found if one.series_id not in self._members}
+                found = [one for one in found if one.series_id not in self._unread]
+            if only is None:
+                self._digests.update((one.series_id, one.digest) for one in found)
+            yield [Arrival(one.series_id, one, whole) for one in found]

@@ -1,0 +1,123 @@
+"""Learn from the sink which revisions exist, so that a lost or restored state rewrites none.
+
+The daemon cannot tell that its state was restored, so it asks at every start, before it writes.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Collection
+
+from nilometer.columns import COLUMNS
+from nilometerd.connectors.protocols import Sink, StoredLead
+from nilometerd.records import Issue, Series
+from nilometerd.state import issues, outbox
+from nilometerd.state import series as series_table
+from nilometerd.state.database import Database, transaction
+
+
+class Reconciler:
+    def __init__(self, db: Database, sink: Sink, beat: Callable[[], None]) -> None:
+        self._db, self._sink, self._beat = db, sink, beat
+        self._unclaimed: dict[str, list[StoredLead]] = {}
+
+    def run(self, starts_s: Collection[int], now_s: int) -> None:
+        """Square the state with the sink, for the open periods, which began at `starts_s`, and undelivered ones."""
+        db, waiting_s = self._db, outbox.oldest_origins_s(self._db)
+        since_s = min([max(starts_s), *waiting_s.values()])
+        found, known = self._sink.forecasts(since_s, starts_s, sample=True), series_table.every(db)
+
+        def remote(series: Series) -> list[Issue]:
+            first = series.calendar.index_at(min(now_s, waiting_s.get(series.name, now_s)))
+            return _as_issues(series, found.get(series.series_id, []), first)
+
+        served = {series.series_id for series in known if series.active}
+        if found.keys() - served or not all(_all_known(db, series, remote(series)) for series in known):
+            found = self._sink.forecasts(since_s, starts_s, sample=False)
+        with transaction(db):
+            for series in known:
+                self._beat()
+                _reconcile(db, series, remote(series), series.calendar.index_at(now_s), now_s)
+        self._unclaimed = {series_id: found[series_id] for series_id in found.keys() - served}
+
+    def claim(self, series: Series, origin: int, now_s: int) -> None:
+        """Give a series that has just been found, or defined anew, the issues that the sink holds for it."""
+        if found := self._unclaimed.pop(series.series_id, None):
+            _reconcile(self._db, series, _as_issues(series, found, origin), origin, now_s)
+
+
+def _as_issues(series: Series, stored: list[StoredLead], first: int) -> list[Issue]:
+    """The issues that the leads belong to, from origin `first` on."""
+    grouped: dict[tuple[int, int], dict[int, StoredLead]] = defaultdict(dict)
+    for one in stored:
+        index = series.calendar.index_at(one.start_s)
+        if (origin := index - one.lead + 1) >= first and series.calendar.start_s(index) == one.start_s:
+            grouped[origin, one.revision][one.lead] = one
+    return [_issue(origin, by_lead) for (origin, _), by_lead in sorted(grouped.items())]
+
+
+def _issue(origin: int, by_lead: dict[int, StoredLead]) -> Issue:
+    """A lead that the sink lacks is NaN."""
+    head, missing = by_lead[min(by_lead)], [math.nan] * len(COLUMNS)
+    rows = [by_lead[lead].numbers if lead in by_lead else missing for lead in range(1, max(by_lead) + 1)]
+    leads = {name: [row[column] for row in rows] for column, name in enumerate(COLUMNS)}
+    return Issue(
+        origin,
+        head.revision,
+        head.issued_s,
+        "recovered",
+        head.model,
+        head.data_age,
+        False,
+        leads,
+        head.limits,
+    )
+
+
+def _twin(remote: Issue, local: list[Issue]) -> Issue | None:
+    for issue in local:
+        if (issue.origin, issue.revision, issue.issued_s) == (
+            remote.origin,
+            remote.revision,
+            remote.issued_s,
+        ):
+            pairs = (
+                pair for name in COLUMNS for pair in zip(issue.leads[name], remote.leads[name], strict=False)
+            )
+            if all(ours == theirs or math.isnan(theirs) for ours, theirs in pairs):
+                return issue
+    return None
+
+
+def _all_known(db: Database, series: Series, remote: list[Issue]) -> bool:
+    local = issues.between(db, series, remote[0].origin, remote[-1].origin) if remote else []
+    return all(_twin(issue, local) for issue in remote)
+
+
+def _reconcile(db: Database, series: Series, remote: list[Issue], origin: int, now_s: int) -> None:
+    """Take in the sink's issues, move ours that clash with them behind them, and queue any that it lacks."""
+    for index in sorted({origin, *(issue.origin for issue in remote)}):
+        local = issues.between(db, series, index, index)
+        stored = [_twin(issue, local) or issue for issue in remote if issue.origin == index]
+        unsent = [issue for issue in local if issue.id not in {other.id for other in stored}]
+        clashing = any(issue.id == 0 for issue in stored)
+        for issue_id in _renumber(db, series, stored, unsent) if clashing else [one.id for one in unsent]:
+            outbox.add_issue(db, issue_id, now_s)
+
+
+def _renumber(db: Database, series: Series, stored: list[Issue], unsent: list[Issue]) -> list[int]:
+    """Returns the ids of the unsent issues that are still worth sending."""
+    twins, last = {issue.revision: issue for issue in stored}, stored[-1]
+    moved: list[Issue] = []
+    for issue in unsent:
+        issues.remove(db, issue)
+        # Left out: what the sink has as its newest or in passing, and what was made from older readings.
+        retraced = issue is not unsent[-1] and issue.same_forecast(twins.get(issue.revision, last))
+        if not (issue.same_forecast(last) or retraced or (not moved and issue.data_age > last.data_age)):
+            last = issue._replace(
+                revision=last.revision + 1, issued_s=max(issue.issued_s, last.issued_s + 1), id=0
+            )
+            moved.append(last)
+    every = [*stored, *moved]
+    of_record = next((issue for issue in every if issue.data_age == 0), every[0])
+    added = [issues.add(db, series, one._replace(of_record=one is of_record)) for one in every if one.id == 0]
+    return added[len(added) - len(moved) :]

@@ -1,0 +1,74 @@
+"""Whether an outlook becomes a period's next revision."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from nilometer import risk
+from nilometer.columns import COLUMNS, TOTAL_COLUMNS
+from nilometer.engine.step import Outlook
+from nilometerd.config.series import MOST_REVISIONS
+from nilometerd.cycle.batch import Context
+from nilometerd.records import Issue, Reason
+
+
+class Revised(NamedTuple):
+    standing: Issue
+    """What the series shows from now on. It is not the outlook if the revisions are used up."""
+    issued: Issue | None = None
+    completed: Issue | None = None
+
+
+def revise(
+    context: Context, earlier: Sequence[Issue], outlook: Outlook, reason: Reason, issued_s: int
+) -> Revised:
+    # The earlier issues decide, since after a lost state the engine has not seen them.
+    of_record = not earlier or (outlook.data_age == 0 and all(issue.data_age for issue in earlier))
+    fresh = Issue(
+        outlook.origin,
+        earlier[-1].revision + 1 if earlier else 0,
+        issued_s,
+        reason if earlier else "first",
+        outlook.choice.label,
+        outlook.data_age,
+        of_record,
+        *_numbers(context, outlook),
+    )
+    if not earlier:
+        return Revised(fresh, fresh)
+    last = earlier[-1]
+    limits_moved = any(fresh.overall.get(name) != last.overall.get(name) for name in ("capacity", "minimum"))
+    same = fresh.same_forecast(last)
+    if (limits_moved or not same) and _allowed(context, fresh, earlier):
+        return Revised(fresh, fresh)
+    if same and not limits_moved and last.reason == "recovered" and "total" not in last.overall:
+        return Revised(fresh, completed=last._replace(leads=fresh.leads, overall=fresh.overall))
+    return Revised(fresh if same else last)
+
+
+def _allowed(context: Context, fresh: Issue, earlier: Sequence[Issue]) -> bool:
+    """Corrections may not use up the revisions that a late reading and the `reissue_at` times will need."""
+    if fresh.reason == "operator" or fresh.of_record:
+        return True
+    # The sink does not say why a revision was issued, so those read back from it count.
+    used = sum(issue.reason != "operator" for issue in earlier[1:])
+    used += all(issue.data_age for issue in earlier)
+    if fresh.reason == "readings":
+        used += context.phase.reissues_left
+    return used < MOST_REVISIONS
+
+
+def _numbers(context: Context, outlook: Outlook) -> tuple[dict[str, list[float]], dict[str, float]]:
+    """An issue's `leads` and `overall`."""
+    leads = dict(zip(COLUMNS, outlook.numbers.T.tolist(), strict=True))
+    leads |= {f"from_{name}": part.tolist() for name, part in outlook.parts.items()}
+    overall = dict(zip(TOTAL_COLUMNS, risk.total(outlook.numbers[:, 0], outlook.paths), strict=True))
+    entry = context.definition.entry
+    for name, limit, chance_of in (
+        ("capacity", entry.capacity, risk.chance_above),
+        ("minimum", entry.minimum, risk.chance_below),
+    ):
+        if limit is not None:
+            chance = chance_of(outlook.paths, limit)
+            leads[f"{name}_chance"] = chance.each
+            overall |= {name: limit, f"{name}_chance_ever": chance.ever}
+    return leads, overall

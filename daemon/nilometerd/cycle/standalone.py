@@ -1,0 +1,63 @@
+"""Cycles with no daemon around them: `run --once`, and operators' commands while none runs."""
+
+import logging
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from nilometerd.config import Config
+from nilometerd.cycle.worker import Worker
+from nilometerd.state import database, health, rehearsals
+from nilometerd.state.folder import StateError, locked
+from nilometerd.state.repair import repair
+from nilometerd.watchdog import Watchdog
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def standalone_worker(
+    config: Config, now_s: float | None = None, *, resume: bool = False
+) -> Iterator[Worker]:
+    """A worker that has the state to itself and has done one cycle, at `now_s` if that is given.
+
+    With `resume`, a state that was last used at a given time stays at that time.
+    """
+    with locked(config.state_dir), ExitStack() as stack:
+        try:
+            try:
+                worker = _first_cycle(config, now_s, resume, stack)
+            except Exception as error:
+                stack.close()
+                if not repair(config.state_dir, error):
+                    raise
+                worker = _first_cycle(config, now_s, resume, stack)
+            yield worker
+        except sqlite3.Error as error:
+            raise StateError(database.explain(error, config.state_dir)) from error
+
+
+def _first_cycle(config: Config, now_s: float | None, resume: bool, stack: ExitStack) -> Worker:
+    db = stack.enter_context(closing(database.connect(config.state_dir, create=True)))
+    last = health.load(db)
+    if now_s is None and resume and last.rehearsal:
+        now_s = last.cycle_s
+        log.info("The state was last used with --now, so this acts at that time too.")
+    if now_s is None:
+        rehearsals.end(db, time.time())
+    elif not rehearsals.is_used(db):
+        health.save(db, health.Health(cycle_s=int(now_s), rehearsal=True))  # In case it is cut short.
+    elif not last.rehearsal or now_s < last.cycle_s:
+        scratch = Path(stack.enter_context(TemporaryDirectory()))
+        if now_s >= last.cycle_s:  # Otherwise the state knows what was to come.
+            database.back_up(config.state_dir, scratch / database.FILE_NAME)
+        db = stack.enter_context(closing(database.connect(scratch, create=True)))
+        rehearsals.drop_pending(db)
+        log.info("The state is in real use or past that time, so it is left as it is.")
+    clock = time.time if now_s is None else lambda: now_s
+    worker = stack.enter_context(Worker(config, db, clock, Watchdog(), rehearsal=now_s is not None))
+    worker.cycle()
+    return worker

@@ -1,0 +1,215 @@
+"""The cycle: read, compute, commit and deliver, until nothing more is due."""
+
+import logging
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+
+from nilometer.formatting import counted
+from nilometerd.config import Config
+from nilometerd.connectors.influx import Influx
+from nilometerd.connectors.influx.sink import InfluxSink
+from nilometerd.cycle.batch import Arrival, Context, Outcome
+from nilometerd.cycle.commit import Store
+from nilometerd.cycle.compute import compute
+from nilometerd.cycle.deliver import Delivery
+from nilometerd.cycle.fleet import Fleet
+from nilometerd.cycle.read import Poller
+from nilometerd.cycle.retraining import task_for
+from nilometerd.definition import Definition
+from nilometerd.ingest import SeriesReader
+from nilometerd.records import Series
+from nilometerd.state import health, outbox, pruning, requests
+from nilometerd.state.database import Database, transaction
+from nilometerd.statuses import WITHOUT_FORECAST
+from nilometerd.training.trainer import Trainer
+from nilometerd.watchdog import Watchdog
+
+log = logging.getLogger(__name__)
+
+Clock = Callable[[], float]
+
+TRAINING_WAIT_S = 0.1
+DELIVER_EVERY_S = 5.0
+"""During long work, how often to deliver what is done and to say how things stand."""
+
+
+class Worker:
+    """Holds nothing that the state does not, so after any failure a new one simply takes over.
+
+    In a `rehearsal` the clock is not the real one, and InfluxDB is written only if it has an `output_database`.
+    """
+
+    def __init__(
+        self, config: Config, db: Database, clock: Clock, watchdog: Watchdog, *, rehearsal: bool = False
+    ) -> None:
+        self.config, self.db, self._clock, self._watchdog = config, db, clock, watchdog
+        self.health, self.last_report = health.Health(rehearsal=rehearsal), ""
+        self._now_s = 0.0
+        self._totals: Counter[str] = Counter()
+        self._logged: Counter[str] = Counter()
+        self._influx = influx = Influx(config.influxdb) if config.influxdb else None
+        definitions, every_s = (
+            [Definition(config, e) for e in config.series],
+            config.poll_every.total_seconds(),
+        )
+        self.fleet = Fleet(db, definitions)
+        self._pollers = {
+            one.entry.name: Poller(one, SeriesReader(config, one.entry, influx), self.fleet, db, every_s)
+            for one in definitions
+        }
+        self._calendars = {one.calendar for one in definitions}
+        self._delivery, self._destination = None, None
+        if influx and (influx.config.output_database or not rehearsal):
+            sink = InfluxSink(influx, watchdog.beat)
+            self._delivery, self._destination = (
+                Delivery(db, self.fleet, sink, watchdog.beat, every_s),
+                sink.destination,
+            )
+        self._store = Store(
+            db, self.fleet, self._delivery.reconciler if self._delivery else None, self._totals
+        )
+        self._trainer = Trainer(config.workers, config.dask_scheduler, watchdog.training_moved)
+        with transaction(db):
+            requests.requeue(db)
+            outbox.retry_refused(db)
+
+    def __enter__(self) -> "Worker":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._trainer.close()
+        self._watchdog.training_ended()
+        if self._influx:
+            self._influx.close()
+
+    def cycle(self, interrupted: Callable[[], bool] = lambda: False) -> None:
+        """Do all that is due. If nothing is, this costs next to nothing."""
+        began_s = delivered_s = time.monotonic()
+        polls = self._totals["polled"]
+        while True:
+            self._watchdog.beat()
+            self._now_s, open_requests = self._clock(), set(requests.open_numbers(self.db))
+            if self._delivery:
+                self._delivery.reconcile(self._calendars, self._now_s)
+            for poller, arrivals in self._read():
+                self._advance(poller, arrivals)
+            self._start_training()
+            if not self._trainer.backlog or interrupted():
+                break
+            answered = not open_requests.issubset(requests.open_numbers(self.db))
+            if answered or time.monotonic() - delivered_s > DELIVER_EVERY_S:
+                self._deliver(began_s, worked=True)
+                delivered_s = time.monotonic()
+        if not self._trainer.backlog:
+            self._trainer.rest()
+        worked = self._totals["polled"] > polls or bool(open_requests)
+        self.health.cycles += worked
+        self._deliver(began_s, worked=worked)
+        if worked:
+            self._log(time.monotonic() - began_s)
+            pruning.prune_daily(self.db, int(self._now_s), self.config.keep_days)
+
+    def undone(self) -> list[str]:
+        """What the last cycle had to leave, in words."""
+        failing = (series for series in self.fleet.series.values() if series.status in WITHOUT_FORECAST)
+        left = [f"{series.series_id}: {series.detail}" for series in failing]
+        if self.health.output_failure:
+            left.append(f"Output waits in the state for the next run. {self.health.output_failure}")
+        if self.health.refused:
+            left.append("InfluxDB refused some points; the log says why.")
+        return left
+
+    def _read(self) -> Iterator[tuple[Poller, list[Arrival]]]:
+        """New readings, then the whole history of series that an operator has asked for, then trained models."""
+        yield from self._poll({poller: [] for poller in self._pollers.values() if poller.is_due(self._now_s)})
+        yield from self._poll(self._start_requests())
+        finished = {one.task.series: one for one in self._trainer.finished(TRAINING_WAIT_S)}
+        for poller, members in self._by_poller(finished).items():
+            yield poller, [Arrival(series.series_id, trained=finished[series.id]) for series in members]
+
+    def _poll(self, rereads: dict[Poller, list[Series]]) -> Iterator[tuple[Poller, list[Arrival]]]:
+        outage = None
+        for poller, members in rereads.items():
+            self._watchdog.beat()
+            self._totals["polled"] += 1
+            for arrivals in poller.poll(self._now_s, outage, [series.series_id for series in members]):
+                yield poller, arrivals
+            outage = outage or poller.outage
+
+    def _start_requests(self) -> dict[Poller, list[Series]]:
+        if not (queued := requests.queued_series(self.db)):
+            return {}
+        fleet, started = self.fleet, []
+        with transaction(self.db):
+            for number in queued:
+                series = fleet.series.get(number)
+                if series and series.series_id in fleet.members[series.name]:
+                    requests.start(self.db, number)
+                    started.append(number)
+                else:
+                    requests.abandon(
+                        self.db, number, series.detail if series else "It is no longer in the config."
+                    )
+        return self._by_poller(started)
+
+    def _advance(self, poller: Poller, arrivals: list[Arrival]) -> list[Outcome]:
+        """One batch: load, compute, commit. A series whose request is cancelled meanwhile goes round again."""
+        context = Context(
+            poller.definition, poller.phase, int(self._now_s), self._destination, poller.failure
+        )
+        committed: dict[str, Outcome | Exception] = {}
+        while arrivals := [arrival for arrival in arrivals if arrival.series_id not in committed]:
+            self._watchdog.beat()
+            states = self._store.load(context, arrivals)
+            outcomes = compute(context, states, arrivals)
+            committed |= self._store.commit(context, arrivals, states, outcomes)
+        for series_id, outcome in committed.items():
+            poller.note(series_id, outcome)
+            wanted = outcome.wanted if isinstance(outcome, Outcome) else None
+            self._trainer.queue(
+                self.fleet.members[poller.definition.entry.name][series_id], wanted and wanted[0]
+            )
+        return [outcome for outcome in committed.values() if isinstance(outcome, Outcome)]
+
+    def _start_training(self) -> None:
+        """A series is brought up to date as its turn comes, so that no task is made from what no longer holds."""
+        trainer = self._trainer
+        for poller, members in self._by_poller(trainer.next_up()).items():
+            for state, _, wanted in self._advance(poller, [Arrival(series.series_id) for series in members]):
+                if wanted:
+                    trainer.submit(task_for(poller.definition, state, wanted[1]))
+        for number, running in trainer.running.items():
+            if running.task.requested:
+                running.cancelled = not requests.report(self.db, number, running.share)
+        if not trainer.running:
+            self._watchdog.training_ended()
+
+    def _by_poller(self, numbers: Iterable[int]) -> dict[Poller, list[Series]]:
+        grouped = defaultdict(list)
+        for series in map(self.fleet.series.__getitem__, numbers):
+            grouped[self._pollers[series.name]].append(series)
+        return grouped
+
+    def _deliver(self, began_s: float, *, worked: bool) -> None:
+        report = self.health
+        report.training, report.duration_s = self._trainer.backlog, time.monotonic() - began_s
+        if self._delivery:
+            worked |= self._delivery.flush(self._clock, report, heartbeat=worked)
+            self._totals["delivered"] = self._delivery.delivered
+        if worked:
+            report.cycle_s, report.totals = int(self._now_s), dict(self._totals)
+            health.save(self.db, report)
+
+    def _log(self, duration_s: float) -> None:
+        done, self._logged = self._totals - self._logged, self._totals.copy()
+        verbs = ("issued", "reissued", "retuned", "refitted")
+        deeds = [f"{verb} {done[verb]:,}" for verb in verbs if done[verb]] or ["nothing was due"]
+        if done["delivered"]:
+            deeds.append(f"wrote {counted(done['delivered'], 'point')}")
+        if self.health.undelivered:
+            deeds.append(f"{counted(self.health.undelivered, 'record')} undelivered")
+        statuses = Counter(series.status for series in self.fleet.series.values())
+        states = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
+        self.last_report = f"Cycle of {duration_s:.1f} s: {', '.join(deeds)}. Series: {states}."
+        log.info("%s", self.last_report)

@@ -1,0 +1,105 @@
+"""One entry of the config's `series` in the engine's terms."""
+
+import hashlib
+import json
+from dataclasses import replace
+from datetime import datetime, timedelta
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nilometer.arrays import IntArray
+from nilometer.engine.spec import Spec
+from nilometer.holidays import public_holidays
+from nilometer.models.contract import COEFFICIENTS_FORMAT
+from nilometer.periods import DAY
+from nilometer.screening import Rules
+from nilometer.window import Window
+from nilometerd.config import Config, Holidays, SeriesConfig
+from nilometerd.config.sources import SourceConfig
+
+WINDOW_SLACK = 14
+"""Periods kept beyond the window, since planned training looks at the window as it was."""
+
+
+class Phase(NamedTuple):
+    """Where the clock stands within a period. Nothing falls due by time alone until this changes."""
+
+    origin: int
+    settled: bool
+    reissue_s: int
+    """The latest `reissue_at` time that has passed in this period, or 0."""
+    reissues_left: int
+
+
+def spec_for(config: Config, entry: SeriesConfig) -> Spec:
+    excluded = (config.calendar(entry).covering(*dates) for dates in entry.exclude)
+    ends = tuple((periods[0], periods[-1]) for periods in excluded)
+    return Spec.of(
+        entry.period,
+        model=entry.model,
+        options=entry.model_options,
+        horizon=entry.horizon,
+        window=entry.window,
+        retune_every=entry.retune_every,
+        max_age=entry.max_age,
+        rules=Rules(entry.limits.lowest, entry.limits.highest, ends, entry.screening),
+    )
+
+
+class Definition:
+    def __init__(self, config: Config, entry: SeriesConfig) -> None:
+        self.entry, self.spec, self.calendar = entry, spec_for(config, entry), config.calendar(entry)
+        self.kept = self.spec.window + WINDOW_SLACK
+        self._holidays, self._settle = config.holidays_of(entry), config.settle
+        # Defaults are left out of the keys, so that a release that adds a setting changes none of them.
+        said = entry.model_dump(mode="json", exclude_defaults=True)
+
+        def pick(*names: str) -> dict[str, Any]:
+            return {name: said[name] for name in names if name in said}
+
+        from_influxdb = config.influxdb and any(term.file is None for term in entry.terms())
+        database = config.influxdb.database if config.influxdb and from_influxdb else None
+        # With nothing to convert to, a unit is only a label.
+        label = () if entry.output_unit or entry.parts else ("unit",)
+        source = pick(*(SourceConfig.model_fields.keys() - {"covariates", "history", *label}))
+        self.readings_key = _key(entry.name, config.timezone, database, source)
+        """A change starts another window."""
+        recipe = pick("covariates", "history", "model", "model_options", "window")
+        self.recipe_key = _key(self.readings_key, recipe, entry.horizon, self._holidays)
+        """A change rereads the history and tunes afresh."""
+        self.rules_key = _key(pick("limits", "exclude", "screening"), COEFFICIENTS_FORMAT)
+        """A change refits and reissues."""
+        self.limits_key = _key(pick("capacity", "minimum", "max_age"))
+        """A change reissues."""
+
+    def phase(self, now_s: int) -> Phase:
+        origin = self.calendar.index_at(now_s)
+        start = self.calendar.start(origin)
+        days = ((start.date() + timedelta(days=at < start.time()), at) for at in self.entry.reissue_at)
+        times_s = [int(datetime.combine(day, at, start.tzinfo).timestamp()) for day, at in days]
+        passed = [time_s for time_s in times_s if time_s <= now_s]
+        settled = now_s >= start.timestamp() + self._settle.total_seconds()
+        return Phase(origin, settled, max(passed, default=0), len(times_s) - len(passed))
+
+    def with_holidays(self, window: Window, origin: int) -> Window:
+        """The window with the holidays that forecasts up to `origin` can need."""
+        years = (window.period.date_of(index).year for index in (min(window.start, origin), origin))
+        return replace(window, holidays=_days(self._holidays, *years))
+
+
+@lru_cache(maxsize=256)
+def _days(holidays: Holidays, first_year: int, last_year: int) -> IntArray:
+    days = [
+        day for first, last in holidays.dates for day in range(DAY.index_of(first), DAY.index_of(last) + 1)
+    ]
+    if holidays.country:
+        days += public_holidays(holidays.country, holidays.region, first_year, last_year)
+    return np.unique(np.array(days, np.int64))
+
+
+def _key(*settings: object) -> str:
+    # Covariates are columns in the order given, so only the outermost keys may be sorted.
+    plain = [sorted(part.items()) if isinstance(part, dict) else part for part in settings]
+    return hashlib.blake2b(json.dumps(plain, default=str).encode(), digest_size=8).hexdigest()

@@ -1,1 +1,0 @@
-"""A file's history, loaded into the place in InfluxDB that a series reads."""

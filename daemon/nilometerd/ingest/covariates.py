@@ -1,0 +1,69 @@
+"""A covariate during one read: observations for periods that have ended, and forecasts for the rest."""
+
+from collections import deque
+from collections.abc import Callable, Collection
+
+import numpy as np
+
+from nilometer.arrays import FloatArray
+from nilometer.errors import DataError
+from nilometer.readings.combine import fill_in
+from nilometer.readings.metering import Cutoff, PeriodValues
+from nilometerd.connectors.influx import NoSuchDatabaseError, NotPermittedError, QueryError
+from nilometerd.ids import TagValues
+from nilometerd.ingest.buffer import ReadingBuffer
+from nilometerd.ingest.diagnosis import diagnose
+
+# These last until a person acts, and forecasts must not wait for that. A passing failure is tried again.
+_DEAD_FEED = (DataError, OSError, NoSuchDatabaseError, NotPermittedError, QueryError)
+
+
+class CovariateReader:
+    """Many series share a covariate, so it is worked out once for each of its own groups.
+
+    `openers` give the buffer of its observations and, if it declares one, that of its forecasts.
+    """
+
+    def __init__(self, name: str, openers: list[Callable[[], ReadingBuffer]]) -> None:
+        self.name, self._openers = name, openers
+        self.failures: list[str] = []
+        self._buffers: list[ReadingBuffer | None] = []
+        self._columns: dict[tuple[TagValues, ...], tuple[PeriodValues, list[str]]] = {}
+
+    def load(self, groups: Collection[TagValues] | None, *, with_context: bool) -> list[ReadingBuffer]:
+        """Fetch the readings, and give the buffers that work."""
+        for opener in self._openers:
+            try:
+                buffer = opener()
+                deque(buffer.load(groups, with_context=with_context), 0)
+                self._buffers.append(buffer)
+            except _DEAD_FEED as error:
+                self._buffers.append(None)
+                self.failures.append(f"{self.name}: {error}")
+        return [buffer for buffer in self._buffers if buffer]
+
+    def column(
+        self, group: TagValues, start: int, now: int, stop: int, cutoff: Cutoff
+    ) -> tuple[FloatArray, list[str]]:
+        """Periods `start` to `stop - 1`, of which those from `now` on have not ended, and notes on them."""
+        key = tuple(buffer.key(group) for buffer in self._buffers if buffer)
+        if key not in self._columns or self._columns[key][0].start > start:
+            self._columns[key] = self._combine(group, start, now, stop, cutoff)
+        periods, notes = self._columns[key]
+        return periods.since(start).values, notes
+
+    def _combine(
+        self, group: TagValues, start: int, now: int, stop: int, cutoff: Cutoff
+    ) -> tuple[PeriodValues, list[str]]:
+        combined, notes = PeriodValues.empty(start, stop), list(self.failures)
+        for buffer, until in zip(self._buffers, (now, stop), strict=False):
+            if buffer is None:
+                continue
+            periods = buffer.periods(group, start, stop, cutoff)
+            judged = PeriodValues(start, periods.values[: until - start], periods.flags[: until - start])
+            if problem := diagnose(buffer.source, buffer.readings(group), judged):
+                notes.append(f"{self.name}: {problem}")
+            if len(self._buffers) > 1:
+                periods.values[until - start :] = np.nan
+            combined = fill_in(combined, periods)
+        return combined, notes

@@ -1,0 +1,139 @@
+"""A series definition, opened for reading."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from types import MappingProxyType
+
+from nilometer.errors import ConfigError
+from nilometer.readings.metering import DAY_S, Cutoff
+from nilometer.readings.units import Conversion, conversion
+from nilometerd.config import Config, SeriesConfig
+from nilometerd.config.sources import Covariate, Location, Part
+from nilometerd.connectors.file_source import FileSource, layout_of, load_table
+from nilometerd.connectors.influx import Influx
+from nilometerd.connectors.influx.source import InfluxSource
+from nilometerd.connectors.protocols import Source, metering_of
+from nilometerd.ids import series_id_of, split_id
+from nilometerd.ingest.buffer import ReadingBuffer
+from nilometerd.ingest.covariates import CovariateReader
+from nilometerd.ingest.scan import Fetched, Scan
+
+
+class SeriesReader:
+    """Holds no readings between calls, so it may be kept or opened anew."""
+
+    def __init__(self, config: Config, series: SeriesConfig, influx: Influx | None) -> None:
+        self.config, self.series, self.influx = config, series, influx
+        self.calendar = config.calendar(series)
+
+    def read(
+        self,
+        now_s: int,
+        first: int | None,
+        *,
+        known: Mapping[str, int] = MappingProxyType({}),
+        only: Collection[str] | None = None,
+        settle_s: float | None = None,
+    ) -> Iterator[Fetched]:
+        """Each series' periods from `first` on (None: all), from the readings before `now_s`.
+
+        A series whose digest is in `known` is skipped. A digest covers the periods from `first` on, so a
+        change before them takes an earlier `first` to find. `only` limits the read to some series_ids.
+        """
+        series, now_s = self.series, int(now_s)
+        groups = None
+        if only is not None:
+            parts = map(split_id, only)
+            groups = {
+                group for name, group in parts if name == series.name and len(group) == len(series.group_by)
+            }
+            if not groups:
+                return
+        stop = self.calendar.index_at(now_s)
+        first = None if first is None else min(first, stop)
+        terms = [
+            [
+                self._term(location, isinstance(term, Part) and term.sign == "-", first, now_s)
+                for location in term.locations()
+            ]
+            for term in series.terms()
+        ]
+        weather = [self._weather(name, one, first, now_s) for name, one in series.full_covariates().items()]
+        settle_s = self.config.settle.total_seconds() if settle_s is None else settle_s
+        cutoff = Cutoff.at(self.calendar, now_s, settle_s)
+        yield from Scan(series, terms, weather, first, stop, cutoff).run(groups, known)
+
+    def series_ids(self, now_s: int) -> list[str]:
+        """The series that have readings: recent ones, or failing that any."""
+        source = self.source(self.series.terms()[0])
+        for from_s in (now_s - 62 * DAY_S, None):
+            if groups := [group for group, _ in source.fetch(from_s, now_s, None)]:
+                break
+        return [series_id_of(self.series.name, group) for group in groups]
+
+    def explain_empty(self, now_s: int) -> str:
+        """Why `read` finds nothing: what was asked for, and what is there instead."""
+        return self.source(self.series.terms()[0]).explain_empty(int(now_s))
+
+    def end_of_files_s(self) -> int | None:
+        """When the last reading ends, for a series that comes from files alone."""
+        sources = [self.source(term) for term in self.series.terms()]
+        ends_s = [source.end_s() if isinstance(source, FileSource) else None for source in sources]
+        return None if None in ends_s else min(end_s for end_s in ends_s if end_s is not None)
+
+    def source(self, location: Location, covariate: Covariate | None = None) -> Source:
+        """`covariate` is the one whose observations or forecasts the location holds."""
+        metering = metering_of(location, covariate)
+        group_by = covariate.group_by if covariate else self.series.group_by
+        if location.file is None:
+            if self.influx is None:
+                raise ConfigError(
+                    f"{self.series.name} reads InfluxDB. Add an influxdb section to the config."
+                )
+            return InfluxSource(self.influx, location, group_by, metering, self.calendar)
+        layout, column = layout_of(location, group_by), None
+        if self._beside_readings(location) and (location is self.series or location.value in self._columns()):
+            # One parse serves the readings and their weather, and tells the reader which column is which.
+            layout = layout_of(self.series, covariates=self._columns())
+            column = None if location is self.series else layout.covariates.index(location.value or "")
+        group = tuple(location.where[tag][0] for tag in group_by)
+        table, named = load_table(location.file, layout), "timezone" in self.config.model_fields_set
+        if table.stamped_at_end and location.stamped is None:
+            metering = replace(metering, stamped_at_end=True)
+        return FileSource(location.file, table, column, group, metering, self.calendar, zone_named=named)
+
+    def _beside_readings(self, location: Location) -> bool:
+        series = self.series
+        same_rows = replace(layout_of(location), value=series.value) == layout_of(series)
+        return location.file == series.file and same_rows and not series.parts
+
+    def _columns(self) -> list[str]:
+        covariates = self.series.full_covariates().values()
+        return list(
+            dict.fromkeys(one.value for one in covariates if one.value and self._beside_readings(one))
+        )
+
+    def _term(self, location: Location, negative: bool, first: int | None, now_s: int) -> ReadingBuffer:
+        factor, seconds = conversion(location.unit, self.series.reported_unit, location.reading)
+        scaled = Conversion(factor * location.scale * (-1 if negative else 1), seconds)
+        places = tuple(range(len(self.series.group_by)))
+        return ReadingBuffer(self.source(location), places, scaled, first, now_s, self._began_s(now_s))
+
+    def _began_s(self, now_s: int) -> int:
+        return self.calendar.start_s(self.calendar.index_at(now_s))
+
+    def _weather(self, name: str, covariate: Covariate, first: int | None, now_s: int) -> CovariateReader:
+        places = tuple(self.series.group_by.index(tag) for tag in covariate.group_by)
+        # A period further, for the reading that closes the last one.
+        ahead_s = self.calendar.start_s(self.calendar.index_at(now_s) + self.series.horizon + 2)
+
+        def buffer(location: Location, to_s: int) -> ReadingBuffer:
+            ended_s = self._began_s(now_s) if to_s == now_s else None
+            return ReadingBuffer(
+                self.source(location, covariate), places, Conversion(location.scale), first, to_s, ended_s
+            )
+
+        forecast = covariate.forecast_location()
+        reaches = [(covariate, now_s), (forecast, ahead_s)] if forecast else [(covariate, ahead_s)]
+        return CovariateReader(name, [partial(buffer, location, to_s) for location, to_s in reaches])

@@ -1,0 +1,180 @@
+"""One read of a definition: stream its series, skip the unchanged, and put the others together."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import reduce
+from hashlib import blake2b
+
+import numpy as np
+
+from nilometer.arrays import IntArray
+from nilometer.readings import combine, context
+from nilometer.readings.edges import edges_s
+from nilometer.readings.flags import FlagArray
+from nilometer.readings.metering import Cutoff, PeriodValues
+from nilometer.window import Window
+from nilometerd.config import SeriesConfig
+from nilometerd.connectors.influx.source import GROUPS_PER_QUERY
+from nilometerd.ids import TagValues, series_id_of, split_id
+from nilometerd.ingest.buffer import ReadingBuffer
+from nilometerd.ingest.covariates import CovariateReader
+from nilometerd.ingest.diagnosis import diagnose
+
+_READINGS_PER_BATCH = 500_000
+
+
+@dataclass(frozen=True, slots=True)
+class Fetched:
+    """One series as its source has it now."""
+
+    series_id: str
+    tags: dict[str, str]
+    window: Window
+    """Raw period values up to the period in progress, NaN where incomplete. It may start before the first
+    period asked for, when a new reading fills in earlier ones, or after it, when the source has no more."""
+    digest: int
+    problem: str | None = None
+    """Why the newest values are missing or in doubt."""
+    flags: FlagArray = field(default_factory=lambda: np.empty(0, np.uint16))
+    """A `nilometer.readings.flags.Flag` for each value."""
+    delays: IntArray | None = None
+    """Period p's value was first known while period `p + 1 + delays[p]` was in progress."""
+    notes: tuple[str, ...] = ()
+    """What is wrong with the covariates."""
+    retained_from: int | None = None
+    """Before this period a gap may only mean that readings have expired, so it should erase nothing."""
+
+
+class Scan:
+    """`terms` are the parts of a sum, each a meter followed by the places that hold its older history."""
+
+    def __init__(
+        self,
+        series: SeriesConfig,
+        terms: list[list[ReadingBuffer]],
+        weather: list[CovariateReader],
+        first: int | None,
+        stop: int,
+        cutoff: Cutoff,
+    ) -> None:
+        self.series, self.terms, self.weather = series, terms, weather
+        self.first, self.stop, self.cutoff = first, stop, cutoff
+        self.meters = [buffer for term in terms for buffer in term]
+        self.buffers = list(self.meters)
+
+    def run(self, groups: Collection[TagValues] | None, known: Mapping[str, int]) -> Iterator[Fetched]:
+        # The top of a digest tells the read's times, which shows beforehand whether any series can be skipped.
+        times = _hashed(repr((tuple(self.cutoff), self.first)).encode(), 2)
+        known = {identifier: digest for identifier, digest in known.items() if digest >> 48 == times}
+        for one in self.weather:
+            self.buffers += one.load(groups, with_context=not known)
+        salt = repr([one.failures for one in self.weather]).encode()
+        batch: dict[TagValues, int] = {}
+        held = 0
+        for identifier, group in self._groups(groups, known):
+            pieces = b"".join([salt, *(buffer.digest(group) for buffer in self.buffers)])
+            digest = times << 48 | _hashed(pieces, 6)
+            if known.get(identifier) == digest:
+                self._release(group)
+                continue
+            batch[group] = digest
+            held += len(self.meters[0].readings(group).times_s)
+            if len(batch) == GROUPS_PER_QUERY or held > _READINGS_PER_BATCH:
+                yield from self._finish(batch)
+                batch, held = {}, 0
+        yield from self._finish(batch)
+
+    def _groups(
+        self, groups: Collection[TagValues] | None, known: Collection[str]
+    ) -> Iterator[tuple[str, TagValues]]:
+        """Only the first meter streams. The others are held whole, since a group needs them all.
+
+        Without context, a known series that has been silent lately does not show by itself.
+        """
+        name, with_context = self.series.name, not known
+        rest = set(known)
+        for one in self.meters[1:]:
+            rest.update(series_id_of(name, group) for group in one.load(groups, with_context=with_context))
+        for group in self.meters[0].load(groups, with_context=with_context):
+            rest.discard(identifier := series_id_of(name, group))
+            yield identifier, group
+        for identifier in sorted(rest):
+            its_name, group = split_id(identifier)
+            if its_name == name and (groups is None or group in groups):
+                yield identifier, group
+
+    def _release(self, group: TagValues) -> None:
+        for buffer in self.meters:
+            buffer.release(group)
+
+    def _finish(self, batch: dict[TagValues, int]) -> Iterator[Fetched]:
+        starts = {group: self._start(group) for group in batch}
+        while self.first is not None and sum(one.deepen(starts.items(), self.first) for one in self.buffers):
+            starts = {group: self._start(group) for group in batch}
+        for group, digest in batch.items():
+            if any(len(one.readings(group).times_s) for one in self.meters):
+                yield self._found(group, starts[group], digest)
+            self._release(group)
+
+    def _start(self, group: TagValues) -> int:
+        held = [(one.readings(group).times_s, one.source.calendar) for one in self.meters]
+        if self.first is not None:
+            return min(context.first_affected(times_s, calendar, self.first) for times_s, calendar in held)
+        # One period more, for a value that is stamped at its end.
+        oldest = min(calendar.index_at(int(times_s[0])) for times_s, calendar in held if len(times_s))
+        return min(oldest - 1, self.stop)
+
+    def _found(self, group: TagValues, start: int, digest: int) -> Fetched:
+        sums, problem, retained_from = [], None, start
+        for number, term in enumerate(self.terms, 1):
+            sources = [buffer.periods(group, start, self.stop, self.cutoff) for buffer in term]
+            sums.append(reduce(combine.fill_in, sources))
+            retained_from = max(retained_from, self._retained_from(term[0], group, sources[0]))
+            problem = problem or self._problem(number, group, sums[-1])
+        periods = reduce(combine.add, sums)
+        if retained_from > start:
+            periods = periods.since(min(_first_value(periods), retained_from))
+        ahead = self.stop + 1 + self.series.horizon
+        columns = [one.column(group, periods.start, self.stop, ahead, self.cutoff) for one in self.weather]
+        covariates = np.column_stack([values for values, _ in columns]) if columns else np.empty((0, 0))
+        return Fetched(
+            series_id_of(self.series.name, group),
+            {tag: value for tag, value in zip(self.series.group_by, group, strict=True) if value},
+            Window(self.series.period, periods.start, periods.values, covariates),
+            digest,
+            problem,
+            periods.flags,
+            periods.delays,
+            tuple(note for _, notes in columns for note in notes),
+            retained_from,
+        )
+
+    def _retained_from(self, buffer: ReadingBuffer, group: TagValues, periods: PeriodValues) -> int:
+        times_s = buffer.readings(group).times_s
+        if len(times_s) and times_s[0] < edges_s(buffer.source.calendar, periods.start, periods.start)[0]:
+            return periods.start
+        return _first_value(periods)
+
+    def _problem(self, number: int, group: TagValues, periods: PeriodValues) -> str | None:
+        term = self.terms[number - 1]
+        problem = diagnose(term[0].source, term[0].readings(group), periods)
+        if "" in group:
+            tag = self.series.group_by[group.index("")]
+            untagged = (
+                f"These readings have no tag {tag!r}. Check `group_by`, or leave them out with `where`."
+            )
+            problem = f"{untagged} {problem}" if problem else untagged
+        if len(self.terms) == 1:
+            return problem
+        if not any(len(buffer.readings(group).times_s) for buffer in term):
+            problem = "It has no recent readings, and a sum needs all its parts. `nilometer check` says more."
+        return problem and f"Part {number}: {problem}"
+
+
+def _hashed(content: bytes, size: int) -> int:
+    return int.from_bytes(blake2b(content, digest_size=size).digest())
+
+
+def _first_value(periods: PeriodValues) -> int:
+    present = np.flatnonzero(~np.isnan(periods.values))
+    return periods.start + int(present[0] if len(present) else len(periods.values))

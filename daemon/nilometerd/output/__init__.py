@@ -1,1 +1,0 @@
-"""What is written to InfluxDB, and how it gets there."""

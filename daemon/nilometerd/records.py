@@ -1,0 +1,171 @@
+"""The plain values that the cycle makes, the state keeps and the connectors carry. None needs NumPy."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from nilometer.columns import COLUMNS
+from nilometer.periods import Calendar
+
+Reason = Literal["first", "readings", "timed", "operator", "recovered"]
+ActionKind = Literal["retrain", "rollback", "release"]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What the newest step found. It is stored as JSON, so a new field needs a default."""
+
+    origin: int
+    model: str
+    data_age: int
+    numbers: list[float]
+    """The `COLUMNS` of lead 1."""
+    version: int
+    ahead: list[list[float]] = field(default_factory=list)
+    """The same for leads 2 and 3, as far as the horizon goes. After midnight, "tomorrow" is lead 3."""
+    held: bool = False
+    fallback: str | None = None
+    scored: int = 0
+    """How many recent forecasts of record the live scores rest on."""
+    mae: float | None = None
+    naive_mae: float | None = None
+    skill: float | None = None
+    coverage_80: float | None = None
+    coverage_95: float | None = None
+    drift: str | None = None
+    unusual: str | None = None
+    capacity_chance: float | None = None
+    minimum_chance: float | None = None
+    missing_covariates: list[str] = field(default_factory=list)
+
+
+class Series(NamedTuple):
+    """A series' identity, status and latest summary: all that a view of the fleet needs."""
+
+    series_id: str
+    name: str
+    tags: dict[str, str]
+    calendar: Calendar
+    unit: str | None
+    readings_key: str
+    """Tells apart the definitions that this series has had."""
+    active: bool = True
+    status: str = "waiting"
+    detail: str = ""
+    summary: Summary | None = None
+    id: int = 0
+
+
+class Issue(NamedTuple):
+    """One revision of the forecast made as period `origin` began."""
+
+    origin: int
+    revision: int
+    issued_s: int
+    reason: Reason
+    model: str
+    data_age: int
+    of_record: bool
+    leads: dict[str, list[float]]
+    """A value per lead for each of `COLUMNS`, and for chances and parts of the forecast where there are any."""
+    overall: dict[str, float]
+    """What concerns the whole horizon: its total, limits, and the chance of ever crossing them."""
+    readings_key: str = ""
+    """Of the series' definition then. Under another one, it cannot be compared with today's readings."""
+    id: int = 0
+
+    @property
+    def horizon(self) -> int:
+        return len(self.leads["forecast"])
+
+    def numbers(self, ahead: int) -> list[float]:
+        """The `COLUMNS` of lead `ahead + 1`."""
+        return [self.leads[name][ahead] for name in COLUMNS]
+
+    def same_forecast(self, other: "Issue") -> bool:
+        return all(self.leads[name] == other.leads[name] for name in COLUMNS)
+
+
+@dataclass(frozen=True)
+class Version:
+    """A retune or rollback. `model` and `settings` are what served afterwards."""
+
+    number: int
+    created_s: int
+    trigger: str
+    first: str
+    last: str
+    """ISO dates on which the first and last periods of its data start."""
+    readings: int
+    model: str
+    settings: dict[str, Any]
+    fallback: str | None
+    description: str
+    promoted: bool
+    verdict: str
+    recipe_key: str
+    """A version can be restored only under the definition and model that it was made for."""
+    candidate_settings: dict[str, Any] | None = None
+    candidate_mae: float | None = None
+    champion_mae: float | None = None
+    naive_mae: float | None = None
+
+
+class Action(NamedTuple):
+    """What an operator asks for. A rollback without a `version` goes to the last one with other settings."""
+
+    kind: ActionKind
+    force: bool = False
+    version: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    time_s: int
+    """When the model changed, or when the unusual period began."""
+    kind: Literal["unusual", "retune", "rollback"]
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class PeriodReading:
+    """A period's value beside its forecast of record. What is not known is NaN."""
+
+    start_s: int
+    raw: float
+    value: float
+    """Unless screening left it out, for the cause that `flag` names."""
+    flag: str
+    numbers: list[float]
+    """The `COLUMNS` of lead 1, if there was a forecast."""
+    error: float
+    naive_error: float
+
+
+@dataclass(frozen=True, slots=True)
+class Changes:
+    """Output on a series other than its forecasts. No two of one series share a `written_s`."""
+
+    series_id: str
+    written_s: int
+    readings: list[PeriodReading]
+    events: list[Event]
+    importance: list[float]
+
+
+class IssuedForecast(NamedTuple):
+    series: Series
+    issue: Issue
+
+
+class Status(NamedTuple):
+    series: Series
+    time_s: float
+
+
+class Heartbeat(NamedTuple):
+    counts: dict[str, float]
+    time_s: float
+
+
+Output = IssuedForecast | Changes | Status | Heartbeat
+"""The first two wait in the outbox. The others speak of the present, so they are never queued."""

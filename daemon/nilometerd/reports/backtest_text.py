@@ -1,0 +1,54 @@
+"""A backtest in words and cells, for the terminal and the page alike."""
+
+import math
+
+from nilometer import scores
+from nilometer.engine.backtest import Backtest
+from nilometer.formatting import counted, percent, quantity
+from nilometer.scores import Scorecard
+
+HEADS = (
+    *("Lead", "Scored", "MAE", "RMSE", "MAPE", "Efficiency", "Skill", "Bias", "Peak MAE"),
+    *("In 80%", "In 95%", "Interval score"),
+)
+KEY = (
+    "MAE is the mean error, and MAPE the same as a share of each reading. RMSE stresses large errors. "
+    "Efficiency (Nash-Sutcliffe) is 1 at best, and 0 for the readings' own mean. Skill is the share of the error "
+    "of repeating the last reading that is avoided. Bias is above zero when forecasts run high. Peak MAE is for "
+    "the highest tenth of the readings. The interval score adds up width and misses; lower is better."
+)
+
+
+def rows(cards: list[Scorecard]) -> list[list[str]]:
+    """The cells under `HEADS`, for each lead."""
+    return [[str(lead), str(card.count), *_cells(card)] for lead, card in enumerate(cards, 1)]
+
+
+def _cells(card: Scorecard) -> list[str]:
+    pair = card.readings, card.forecast
+    efficiency = scores.efficiency(*pair)
+    return [
+        *(quantity(card.mae), quantity(scores.rmse(*pair)), percent(scores.mape(*pair), 1)),
+        "-" if math.isnan(efficiency) else f"{efficiency:.3f}",
+        *(percent(card.skill), quantity(card.bias), quantity(scores.peak_mae(*pair))),
+        *(percent(card.coverage(80)), percent(card.coverage(95)), quantity(card.interval_score)),
+    ]
+
+
+def summary(backtest: Backtest, last: int, unit: str | None) -> str:
+    period, issued = backtest.period, len(backtest.origins)
+    first, newest = (period.date_of(int(backtest.origins[end])) for end in (0, -1))
+    models = ", ".join(
+        name if count == issued else f"{name} for {count:,}" for name, count in backtest.models.items()
+    )
+    sentences = [
+        f"{counted(issued, period)} from {first} to {newest}, forecast by {models}.",
+        f"Errors are in {unit or 'the unit of the readings'}.",
+    ]
+    if issued < last:
+        sentences.append(f"{counted(last - issued, period)} had no forecast, for want of recent readings.")
+    if backtest.faulty:
+        sentences.append(
+            f"Not scored: {counted(backtest.faulty, 'reading')} set aside as faulty or excluded."
+        )
+    return " ".join(sentences)

@@ -1,0 +1,65 @@
+"""Issued forecasts beside their readings, as rows for a spreadsheet."""
+
+from collections.abc import Iterator
+from datetime import date
+from typing import NamedTuple
+
+from nilometer.columns import COLUMNS
+from nilometerd.config import Config
+from nilometerd.records import Series
+from nilometerd.spreadsheet import inert
+from nilometerd.state import issues
+from nilometerd.state.database import Database
+from nilometerd.state.series import as_defined
+from nilometerd.views.history import load_history, reading_at
+from nilometerd.views.values import finite, iso_date
+
+HEADINGS = (
+    *("series_id", "date", "lead", *COLUMNS, "reading", "unit", "left_out"),
+    *("revision", "of_record", "issued_at", "model", "data_age"),
+)
+
+Cell = str | float | None
+
+
+class Selection(NamedTuple):
+    """The dates are those of the forecast periods, both included."""
+
+    first: date
+    last: date
+    lead: int | None
+    all_revisions: bool
+
+
+def rows(
+    db: Database, config: Config, series: Series, wanted: Selection, now_s: float
+) -> Iterator[list[Cell]]:
+    """In order of date, lead and revision. Forecasts of an earlier definition keep their unit, and get no reading."""
+    calendar, history = series.calendar, load_history(db, config, series, now_s)
+    periods = calendar.covering(wanted.first, wanted.last)
+    found = [
+        (issue.origin + ahead, ahead, issue)
+        for issue in issues.between(
+            db, series, periods.start - calendar.period.spans.longest_horizon, periods.stop - 1
+        )
+        if issue.of_record or wanted.all_revisions
+        for ahead in range(issue.horizon)
+        if issue.origin + ahead in periods and wanted.lead in (None, ahead + 1)
+    ]
+    for index, ahead, issue in sorted(found, key=lambda row: row[:2]):
+        then = as_defined(db, series, issue.readings_key)
+        reading = reading_at(series, history, index) if then is series and history.raw.has(index) else None
+        yield [
+            inert(series.series_id),
+            iso_date(series, index),
+            ahead + 1,
+            *map(finite, issue.numbers(ahead)),
+            reading["value"] if reading else None,
+            inert(then.unit or ""),
+            reading["flag"] if reading else None,
+            issue.revision,
+            int(issue.of_record),
+            calendar.local(issue.issued_s).isoformat(),
+            inert(issue.model),
+            issue.data_age,
+        ]

@@ -1,0 +1,178 @@
+"""All that the daemon knows of one series between cycles. It is large, so it is loaded only to be worked on."""
+
+import logging
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from nilometer.arrays import FloatArray, IntArray
+from nilometer.engine.state import EngineState, Job, ModelChoice, TrainingResult, TrialResult
+from nilometer.engine.track_record import TrackRecord
+from nilometer.periods import period_named
+from nilometer.predictions import Hindcast, Prediction
+from nilometer.uncertainty.past import PastForecasts
+from nilometer.window import Window
+from nilometerd.records import Issue, Series, Version
+from nilometerd.state import issues, requests, versions
+from nilometerd.state.database import Database
+from nilometerd.state.packing import DamagedError, Packer
+from nilometerd.state.requests import OpenRequest
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class History:
+    """The raw window, and what its source said of it."""
+
+    window: Window
+    complete: bool = False
+    """Whether the source has been asked for the whole window."""
+    edition: int = 0
+    """Counts changes to periods that had ended, so that training on outdated readings can be told."""
+    flagged: IntArray = field(default_factory=lambda: np.empty((0, 2), np.int64))
+    """The number and the `Flag` of each ended period whose raw readings have any."""
+    problem: str | None = None
+    """Why the newest values are missing."""
+    covariate_problem: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class ConfigKeys:
+    """Those of the `Definition` that the series has been brought in line with."""
+
+    recipe: str = ""
+    rules: str = ""
+    limits: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class LastStep:
+    """The newest attempt at a forecast."""
+
+    origin: int | None = None
+    time_s: int = 0
+    failure: str | None = None
+    outdated_by: Literal["readings", "operator"] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ServingModel:
+    version: int = 0
+    importance: list[float] = field(default_factory=list)
+    failure: str | None = None
+    """Why the training that should have replaced it failed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Published:
+    """The recent raw values and their screening causes from period `start` on, as last sent to `destination`."""
+
+    start: int = 0
+    rows: FloatArray = field(default_factory=lambda: np.empty((0, 2)))
+    destination: str | None = None
+    written_s: int = 0
+    """Rises with everything written about the series, so that no two writes share a time."""
+
+
+@dataclass(frozen=True, slots=True)
+class SeriesState:
+    """Only `cycle/lifecycle.py` makes a changed one."""
+
+    series: Series
+    history: History
+    keys: ConfigKeys = field(default_factory=ConfigKeys)
+    step: LastStep = field(default_factory=LastStep)
+    model: ServingModel = field(default_factory=ServingModel)
+    published: Published = field(default_factory=Published)
+    engine: EngineState = field(default_factory=EngineState)
+    issues: tuple[Issue, ...] = ()
+    """Of the period in progress."""
+    requests: tuple[OpenRequest, ...] = ()
+    versions: tuple[Version, ...] = ()
+    """Newest first, and only while a rollback is asked for."""
+    last_version: int = 0
+
+    @property
+    def checkpoint(self) -> tuple[History, ConfigKeys, LastStep, ServingModel, Published]:
+        return self.history, self.keys, self.step, self.model, self.published
+
+
+def _from_ledger(history: Window, **old: Any) -> list[object]:
+    """Format 1 kept the five parts of a checkpoint as one."""
+    window = replace(history, period=period_named(str(history.period)))
+    return [
+        History(
+            window, old["whole"], old["edition"], old["flagged"], old["problem"], old["covariate_problem"]
+        ),
+        ConfigKeys(old["recipe_key"], old["rules_key"], old["limits_key"]),
+        LastStep(
+            old["origin"],
+            old["stepped_s"],
+            old["failure"],
+            "operator" if old["ordered"] else "readings" if old["corrected"] else None,
+        ),
+        ServingModel(old["version"], old["importance"], old["training_failure"]),
+        Published(old["published_start"], old["published"], old["published_to"], old["stamp_s"]),
+    ]
+
+
+_PACKER = Packer(
+    *(History, ConfigKeys, LastStep, ServingModel, Published, Window, EngineState, ModelChoice, Job),
+    *(TrialResult, TrainingResult, Hindcast, Prediction, PastForecasts, TrackRecord),
+    # The kinds of format 1. A row keeps them until it is next saved.
+    Ledger=_from_ledger,
+    State=lambda record, **same: EngineState(past=record, **same),
+    Training=lambda review, **same: TrainingResult(trial=review, **same),
+    Choice=ModelChoice,
+    Review=TrialResult,
+    Record=PastForecasts,
+    Track=TrackRecord,
+)
+
+
+def load(db: Database, series: Series, origin: int, *, repair: bool = False) -> SeriesState:
+    """A part that is missing or damaged starts afresh. `repair` reports damage, and sets a window aside."""
+    query = """SELECT id, ledger, state FROM windows LEFT JOIN engines ON id = window
+        WHERE series = ? AND readings_key = ?"""
+    row = db.execute(query, (series.id, series.readings_key)).fetchone()
+    parts: list[Any] = []
+    try:
+        parts += _PACKER.unpack(row[1]) if row else []
+        parts += [_PACKER.unpack(row[2])] if row and row[2] is not None else []
+    except DamagedError as error:
+        if repair and parts:
+            log.error("%s: its stored model is damaged (%s); it will be retuned", series.series_id, error)
+        elif repair:
+            log.error(
+                "%s: its stored window is damaged (%s); set aside, and read afresh", series.series_id, error
+            )
+            db.execute("UPDATE windows SET readings_key = 'damaged ' || id WHERE id = ?", (row[0],))
+    asked = tuple(requests.open_for(db, series.id))
+    return SeriesState(  # type: ignore[misc]
+        series,
+        *(parts or [History(Window(series.calendar.period, origin, np.empty(0)))]),
+        issues=tuple(issues.between(db, series, origin, origin)),
+        requests=asked,
+        versions=tuple(versions.of(db, series)) if any(r.action.kind == "rollback" for r in asked) else (),
+        last_version=versions.last_number(db, series),
+    )
+
+
+def save(db: Database, loaded: SeriesState, state: SeriesState, now_s: int) -> None:
+    """Store the checkpoint and the engine's state, as far as they are not those that were loaded."""
+    keys, stepped = (state.series.id, state.series.readings_key), state.engine is not loaded.engine
+    if stepped or any(new is not old for new, old in zip(state.checkpoint, loaded.checkpoint, strict=True)):
+        query = """INSERT INTO windows VALUES (NULL, ?, ?, ?, ?)
+            ON CONFLICT (series, readings_key) DO UPDATE SET (updated_s, ledger) = (?3, ?4)"""
+        db.execute(query, (*keys, now_s, _PACKER.pack(state.checkpoint)))
+    if stepped:
+        query = """INSERT INTO engines SELECT id, ?3 FROM windows WHERE series = ?1 AND readings_key = ?2
+            ON CONFLICT (window) DO UPDATE SET state = ?3"""
+        db.execute(query, (*keys, _PACKER.pack(state.engine)))
+
+
+def series_with(db: Database, readings_key: str) -> list[int]:
+    """The numbers of the series that have a window under this definition."""
+    return [n for (n,) in db.execute("SELECT series FROM windows WHERE readings_key = ?", (readings_key,))]

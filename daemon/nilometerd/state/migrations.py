@@ -1,0 +1,30 @@
+"""From each earlier format of the state to the next. Each runs within the transaction that raises the number."""
+
+import zlib
+from contextlib import suppress
+
+from nilometerd.connectors.influx.format_1 import read_lines
+from nilometerd.state import outbox
+from nilometerd.state.database import Database
+
+
+def _type_the_outbox(db: Database) -> None:
+    """Format 1 queued line protocol. Its windows and models are converted as they are read."""
+    db.execute("ALTER TABLE outbox RENAME COLUMN lines TO changes")
+    issue_query = """SELECT issues.id FROM issues JOIN series ON series.id = series
+        WHERE series_id = ? AND revision = ? AND issued_s = ?"""
+    for (number,) in db.execute("SELECT id FROM outbox WHERE issue IS NULL").fetchall():
+        query = "SELECT created_s, changes, refused FROM outbox WHERE id = ?"
+        created_s, packed, refused = db.execute(query, (number,)).fetchone()
+        # A damaged row stays, for `repair` to find and to keep a copy of.
+        with suppress(zlib.error, TypeError):
+            changes, issue_keys = read_lines(zlib.decompress(packed))
+            for one in changes:
+                outbox.add_changes(db, one, created_s, refused)
+            for key in issue_keys:
+                for (issue_id,) in db.execute(issue_query, key).fetchall():
+                    outbox.add_issue(db, issue_id, created_s, refused)
+            outbox.remove(db, [number])
+
+
+MIGRATIONS = {1: _type_the_outbox}

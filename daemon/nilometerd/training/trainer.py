@@ -1,0 +1,166 @@
+"""Training in the background: on a thread for a few series, on processes or a cluster for many.
+
+Whatever goes wrong away from the daemon is done again within it, so a lost process or cluster loses nothing.
+"""
+
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from nilometer.errors import NilometerError
+from nilometerd.training.processes import start_processes
+from nilometerd.training.tasks import FinishedTask, Learned, Task, Urgency, learn
+
+log = logging.getLogger(__name__)
+
+MANY = 48
+"""Below this many tasks, starting processes takes longer than it saves."""
+
+QUEUED_PER_WORKER = 24
+CLUSTER_PATIENCE_S = 60.0
+RETRY_AFTER_S = 300.0
+
+
+class CancelledError(Exception):
+    pass
+
+
+@dataclass(slots=True)
+class Running:
+    task: Task
+    future: Future[Learned] | None = None
+    away: Executor | None = None
+    """Where it runs, if not on the daemon's own thread."""
+    share: float = 0.0
+    cancelled: bool = False
+
+
+class Trainer:
+    def __init__(self, workers: int, cluster_address: str | None, beat: Callable[[], None]) -> None:
+        self.running: dict[int, Running] = {}
+        self._waiting: dict[Urgency, dict[int, None]] = {urgency: {} for urgency in Urgency}
+        self._workers, self._address, self._beat = workers, cluster_address, beat
+        self._thread = ThreadPoolExecutor(1, "trainer")
+        self._away: Executor | None = None
+        self._on_cluster, self._slots, self._heard_s = False, workers, 0.0
+        self._cluster_barred_until_s = self._processes_barred_until_s = 0.0
+
+    @property
+    def backlog(self) -> int:
+        """How many series are being trained, or wait to be."""
+        return len(set(chain(self.running, *self._waiting.values())))
+
+    def queue(self, series: int, urgency: Urgency | None) -> None:
+        """Put a series at the back of the queue for its urgency or, with none, take it out."""
+        for waiting in self._waiting.values():
+            waiting.pop(series, None)
+        if urgency is not None:
+            self._waiting[urgency][series] = None
+
+    def next_up(self) -> list[int]:
+        """The series to submit tasks for now. Few are handed out at a time, so urgent work never waits long."""
+        self.prepare(self.backlog)
+        idle = (series for series in chain(*self._waiting.values()) if series not in self.running)
+        return list(islice(idle, max(QUEUED_PER_WORKER * self._slots - len(self.running), 0)))
+
+    def prepare(self, backlog: int) -> None:
+        """Choose where the next tasks run. Reaching a cluster takes time, so no transaction should be open."""
+        now_s = time.monotonic()
+        if self._away is None and self._address and backlog and now_s >= self._cluster_barred_until_s:
+            self._on_cluster = True
+            try:
+                from nilometerd.training.cluster import Cluster
+
+                self._away = cluster = Cluster(self._address)
+                self._slots = cluster.slots
+            except Exception as error:  # Dask passes on whatever went wrong on a worker.
+                self._give_up(error)
+        if (
+            self._away is None
+            and self._workers > 1
+            and backlog >= MANY
+            and now_s >= self._processes_barred_until_s
+        ):
+            self._on_cluster, self._away = False, start_processes(self._workers)
+
+    def submit(self, task: Task) -> None:
+        if not self.running:
+            self._moved()
+        running = self.running[task.series] = Running(task)
+        if self._away:
+            try:
+                running.future, running.away = self._away.submit(learn, task), self._away
+                return
+            except Exception as error:
+                self._give_up(error)
+        if running.future is None:
+            self._submit_here(running)
+
+    def finished(self, wait_s: float) -> list[FinishedTask]:
+        """What is done after `wait_s`, or sooner if all is. Results then share a commit."""
+        futures = {running.future: running for running in self.running.values() if running.future}
+        results = []
+        for future in wait(futures, wait_s).done:
+            running = futures[future]
+            if running.future is not future:
+                continue
+            self._moved()
+            error = ConnectionError("its work was dropped") if future.cancelled() else future.exception()
+            if running.away and error and not isinstance(error, NilometerError):
+                self._give_up(error)
+            else:
+                del self.running[running.task.series]
+                results.append(
+                    FinishedTask(running.task, error if isinstance(error, Exception) else future.result())
+                )
+        if (
+            futures
+            and self._away
+            and self._on_cluster
+            and time.monotonic() - self._heard_s > CLUSTER_PATIENCE_S
+        ):
+            self._give_up(TimeoutError(f"it finished nothing in {CLUSTER_PATIENCE_S:.0f} s"))
+        return sorted(results, key=lambda result: result.task.series)
+
+    def rest(self) -> None:
+        """Give back the processes' memory, or the connection, until there is work again."""
+        away, self._away, self._slots = self._away, None, self._workers
+        if away:
+            away.shutdown(cancel_futures=True)
+
+    def close(self) -> None:
+        for running in self.running.values():
+            running.cancelled = True
+        self._thread.shutdown(cancel_futures=True)
+        self.rest()
+
+    def _moved(self) -> None:
+        self._heard_s = time.monotonic()
+        self._beat()
+
+    def _submit_here(self, running: Running) -> None:
+        def progress(share: float) -> None:
+            if running.cancelled:
+                raise CancelledError
+            running.share = share
+            self._beat()
+
+        running.future, running.away = self._thread.submit(learn, running.task, progress), None
+
+    def _give_up(self, error: BaseException) -> None:
+        barred_until_s = time.monotonic() + RETRY_AFTER_S
+        if self._on_cluster:
+            self._cluster_barred_until_s = barred_until_s
+            log.warning(
+                "The Dask cluster at %s cannot be used (%s), so training is local", self._address, error
+            )
+        else:
+            self._processes_barred_until_s = barred_until_s
+            log.warning("A training process failed (%s), so training goes on within the daemon", error)
+        self.rest()
+        for running in self.running.values():
+            if running.away:
+                self._submit_here(running)

@@ -1,0 +1,5 @@
+"""The five numbers of a forecast, in the order in which every array and table holds them."""
+
+LEVELS = (80, 95)
+COLUMNS = ("forecast", "lower_80", "upper_80", "lower_95", "upper_95")
+TOTAL_COLUMNS = ("total", *(f"total_{bound}" for bound in COLUMNS[1:]))

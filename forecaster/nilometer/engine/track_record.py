@@ -1,0 +1,67 @@
+"""The live track record: lead-1 forecasts of record, and how they fared."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from nilometer.arrays import FloatArray
+from nilometer.columns import COLUMNS
+from nilometer.periods import Period
+from nilometer.scores import Scorecard
+from nilometer.window import Window, span
+
+WORST_ERROR_RATIO = 1.25
+LEAST_COVERAGE_80 = 0.45
+LEAST_SCORED = 0.75
+"""Drift is judged only if this share of its span has both a forecast and a reading."""
+
+
+@dataclass(frozen=True, slots=True)
+class TrackRecord:
+    """Row i is for period `start + i`: `COLUMNS`, then the naive forecast."""
+
+    start: int = 0
+    rows: FloatArray = field(default_factory=lambda: np.empty((0, len(COLUMNS) + 1)))
+    informed: bool = False
+    """Whether the newest row was issued with a sound reading of the previous period."""
+
+    @property
+    def newest(self) -> int:
+        return self.start + len(self.rows) - 1
+
+    def accepts(self, origin: int, informed: bool) -> bool:
+        """Is this the forecast of record? That is the first informed one, failing which the very first."""
+        newest = self.newest
+        return not len(self.rows) or origin > newest or (origin == newest and informed and not self.informed)
+
+    def including(self, origin: int, row: FloatArray, informed: bool, period: Period) -> "TrackRecord":
+        first = max(self.start, origin - period.spans.scored) if len(self.rows) else origin
+        rows = span(self.rows, self.start, first, origin + 1)
+        rows[-1] = row
+        return TrackRecord(first, rows, informed)
+
+    def issued_for(self, index: int) -> list[float] | None:
+        row = self.rows[index - self.start].tolist() if 0 <= index - self.start < len(self.rows) else None
+        return row if row and not math.isnan(row[0]) else None
+
+    def scorecard(self, window: Window, last: int) -> Scorecard:
+        """Of the screened window's `last` periods."""
+        rows = span(self.rows, self.start, window.end - last, window.end)
+        readings = span(window.values, window.start, window.end - last, window.end)
+        return Scorecard(readings, rows[:, :-1], rows[:, -1])
+
+    def drift(self, window: Window) -> str | None:
+        """A sustained loss of skill or coverage, in words."""
+        length = window.period.spans.drift
+        if (
+            len(self.rows) < length
+            or (recent := self.scorecard(window, length)).count < LEAST_SCORED * length
+        ):
+            return None
+        over, mae, naive_mae = f"over the last {length} {window.period}s", recent.mae, recent.naive_mae
+        if mae > WORST_ERROR_RATIO * naive_mae > 0:
+            return f"{over} the error was {mae / naive_mae:.1f} times that of the last reading"
+        if (coverage := recent.coverage(80)) < LEAST_COVERAGE_80:
+            return f"{over} the 80% interval held only {coverage:.0%} of the readings"
+        return None

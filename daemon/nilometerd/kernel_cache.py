@@ -1,124 +1,104 @@
-"""Where compiled kernels are kept. The cache only saves time, so no fault in it may cost a forecast."""
+"""Where compiled kernels are kept: a private folder, named by a hash of their source."""
 
-import hashlib
 import os
+import shutil
 import stat
 import sys
 import tempfile
+import time
 import zlib
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import nilometer
+
+ROOM_BYTES = 20_000_000  # All the kernels, several times over.
+KEEP_UNUSED_S = 30 * 86_400
+RECHECK_S = 60
 
 
 @cache
 def prepare(*, quiet: bool = False) -> Path | None:
-    """Call in each process before it imports a module with kernels. Returns the folder, if one would do.
+    """Call in each process before it imports Numba. Returns the folder, if any. Workers pass `quiet`."""
+    if folder := _choose_folder():
+        os.environ["NUMBA_CACHE_DIR"] = str(folder)
+        _watch(folder, quiet)
+    elif not quiet:
+        _say("No folder can keep compiled code, so every run compiles. Point NUMBA_CACHE_DIR at one.")
+    from nilometer import compiled
 
-    This imports Numba, so commands that compute nothing leave it out. Workers pass `quiet`.
-    """
-    from numba.core import config, dispatcher
-
-    folder = next(filter(_claim, _candidates()), None)
-    if folder is None:
-        dispatcher.Dispatcher.enable_caching = lambda self: None  # type: ignore[method-assign]
-        if not quiet:
-            _say("No folder can keep compiled code, so every run compiles. Point NUMBA_CACHE_DIR at one.")
-        return None
-    os.environ["NUMBA_CACHE_DIR"] = config.CACHE_DIR = str(folder)
-    _forgive_faults(quiet)
+    compiled.cache_on_disk = folder is not None
     return folder
 
 
-def _candidates() -> Iterator[Path]:
-    name = f"nilometer-{version('nilometer')}-{os.getuid()}"
-    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
-        # A worker inherits the folder that its parent settled on.
-        yield Path(chosen) if Path(chosen).name == name else Path(chosen, name)
-    with suppress(RuntimeError):
-        yield Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", name)
-    with suppress(OSError):
-        yield Path(tempfile.gettempdir(), name)
+def _choose_folder() -> Path | None:
+    # Numba watches a kernel's own file alone, yet builds in the constants and kernels that it imports.
+    sources = sorted(Path(nilometer.__file__).parent.rglob("[!.]*.py"))
+    digest = sha256(b"".join([version("numba").encode(), *map(Path.read_bytes, sources)])).hexdigest()[:16]
+    name, env = f"nilometer-{os.getuid()}", os.environ.get
+    # A worker inherits the folder that its parent settled on.
+    chosen = env("NUMBA_CACHE_DIR", "").partition(f"/{name}/")[0]
+    for place in filter(None, (chosen, env("XDG_CACHE_HOME") or "~/.cache", env("TMPDIR") or "/tmp")):
+        with suppress(OSError, RuntimeError):  # The latter if the user has no home.
+            root = Path(place, name).expanduser()
+            root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            found = root.lstat()
+            # What it holds gets executed, so nobody else may write to it.
+            private = (
+                stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid() and not found.st_mode & 0o077
+            )
+            if private and shutil.disk_usage(root).free > ROOM_BYTES:
+                (root / digest).mkdir(exist_ok=True)
+                with tempfile.TemporaryFile(dir=root / digest) as probe:
+                    probe.write(b"?")
+                os.utime(root / digest)
+                for other in root.iterdir():
+                    if time.time() - other.stat().st_mtime > KEEP_UNUSED_S:
+                        shutil.rmtree(other, ignore_errors=True)
+                return root / digest
+    return None
 
 
-def _claim(folder: Path) -> bool:
-    """Make the folder, and say whether this user alone can write to it: what it holds gets executed."""
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        found = folder.lstat()
-        if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o022:
-            return False
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
-        return False
-    return True
+def _watch(folder: Path, quiet: bool) -> None:
+    """Numba runs damaged code unchecked, so each file that it saves gets a seal, to be checked before a load."""
+    from numba.core import event
 
+    class Watcher(event.Listener):  # type: ignore[misc]
+        """Numba holds its compiler lock while it loads a kernel, or else compiles and saves it."""
 
-def _forgive_faults(quiet: bool) -> None:
-    """Numba raises from inside a kernel's first call when its cache is damaged or the disk is full.
+        due_s, unsealed = 0.0, False
 
-    That would pass for a failed fit. It has no setting for this, so two of its classes are replaced.
-    """
-    from numba.core import caching, dispatcher
-
-    if caching.IndexDataCacheFile.__module__ == __name__:
-        return  # Replacing them twice would stamp files otherwise than other processes do.
-
-    class CheckedFile(caching.IndexDataCacheFile):  # type: ignore[misc]
-        """Damaged machine code may still unpickle. Pickle ignores a checksum that follows its end."""
-
-        def __init__(self, cache_path: str, filename_base: str, source_stamp: object) -> None:
-            super().__init__(cache_path, filename_base, (source_stamp, _sources_digest()))
-
-        def _dump(self, content: Any) -> bytes:
-            data: bytes = super()._dump(content)
-            return data + _checksum(data)
-
-        def _load_data(self, name: str) -> Any:
-            data = Path(self._data_path(name)).read_bytes()
-            return super()._load_data(name) if data[-4:] == _checksum(data[:-4]) else None
-
-    class ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
-        def load_overload(self, signature: Any, context: Any) -> Any:
-            try:
-                compiled = super().load_overload(signature, context)
-            except Exception:  # Unpickling rubbish can raise anything.
-                compiled = None
-                with suppress(OSError):
-                    self.flush()
-            if compiled is None and not quiet:
+        def on_start(self, happening: event.Event) -> None:
+            if happening.kind == "numba:compile" and not quiet:
                 _say("Compiling for this machine, which takes some seconds. Later runs skip this.")
-            return compiled
+            if time.monotonic() >= self.due_s:
+                self.due_s = time.monotonic() + RECHECK_S
+                with suppress(OSError):
+                    # All go together: a new index could otherwise point at the code that an old one left.
+                    if not all(_seal(path).exists() for path in folder.rglob("*.nb[ic]")):
+                        for path in folder.rglob("*.nb[ic]"):
+                            path.unlink(missing_ok=True)
 
-        def save_overload(self, signature: Any, compiled: Any) -> None:
-            try:
-                super().save_overload(signature, compiled)
-            except Exception as error:
-                if not quiet:
-                    reason = getattr(error, "strerror", None) or "its files are damaged"
-                    folder = os.environ["NUMBA_CACHE_DIR"]
-                    _say(f"Cannot keep compiled code in {folder} ({reason}), so the next run compiles again.")
+        def on_end(self, happening: event.Event) -> None:
+            if happening.kind == "numba:compile":
+                self.unsealed = True
+            elif self.unsealed:
+                self.unsealed = False
+                with suppress(OSError):
+                    for path in folder.rglob("*.nb[ic]"):
+                        _seal(path).touch()
 
-    caching.IndexDataCacheFile = CheckedFile
-    dispatcher.FunctionCache = ForgivingCache  # type: ignore[attr-defined]
-
-
-@cache
-def _sources_digest() -> bytes:
-    """Numba watches a kernel's own file alone, yet builds in the constants and kernels that it imports."""
-    digest = hashlib.blake2b()
-    for path in sorted(Path(nilometer.__file__).parent.rglob("[!.]*.py")):
-        digest.update(path.read_bytes())
-    return digest.digest()
+    watcher = Watcher()
+    event.register("numba:compile", watcher)
+    event.register("numba:compiler_lock", watcher)
 
 
-def _checksum(data: bytes) -> bytes:
-    return zlib.crc32(data).to_bytes(4)
+def _seal(path: Path) -> Path:
+    """An empty file whose name holds the checksum, so that two processes never overwrite each other's."""
+    return Path(f"{path}.{zlib.crc32(path.read_bytes()):08x}")
 
 
 @cache

@@ -7,16 +7,20 @@ from numba import njit
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+cache_on_disk = True
+"""Turned off, before any kernel is defined, by a caller that has no safe folder for Numba's cache."""
+
 
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk and release the GIL.
 
     Numba's cache watches only a kernel's own file, so a kernel calls no kernel of another module.
     """
-    return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(Function, njit(cache=cache_on_disk, nogil=True, error_model="numpy")(function))
 
 
 def fast_kernel(function: Function) -> Function:
     """Like `kernel`, but free to reorder sums so that they vectorise. NaN and infinity stay intact."""
     flags = {"reassoc", "contract", "nsz", "arcp"}
-    return cast(Function, njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)(function))
+    jit = njit(cache=cache_on_disk, nogil=True, error_model="numpy", fastmath=flags)
+    return cast(Function, jit(function))

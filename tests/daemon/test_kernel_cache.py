@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ import nilometer
 
 SCRIPT = """
 from nilometerd import kernel_cache
+{before_start}
 folder = kernel_cache.prepare()
 from nilometer.compiled import kernel
 
@@ -20,6 +22,7 @@ def double(x):
 {before_call}
 print(double(21), sum(double.stats.cache_hits.values()), folder)
 """
+FILL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
 
 
 @pytest.fixture
@@ -29,10 +32,12 @@ def run(tmp_path):
     places = {"NUMBA_CACHE_DIR": "chosen", "XDG_CACHE_HOME": "home", "TMPDIR": "tmp"}
     environment = os.environ | {name: str(tmp_path / folder) for name, folder in places.items()}
 
-    def run(before_call=""):
-        (tmp_path / "script.py").write_text(SCRIPT.format(before_call=before_call))
+    def run(before_call="", before_start="", **variables):
+        (tmp_path / "script.py").write_text(SCRIPT.format(before_call=before_call, before_start=before_start))
         command = [sys.executable, tmp_path / "script.py"]
-        result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+        result = subprocess.run(
+            command, env=environment | variables, capture_output=True, text=True, check=False
+        )
         assert result.returncode == 0, result.stderr
         answer, hits, folder = result.stdout.strip().split(maxsplit=2)
         assert answer == "42"
@@ -45,8 +50,13 @@ def test_only_the_first_run_compiles_and_it_says_so(run, tmp_path):
     cached, folder, said = run()
     assert not cached
     assert said.count("Compiling") == 1
-    assert (folder.parent, folder.stat().st_mode & 0o777) == (tmp_path / "chosen", 0o700)
+    assert (folder.parents[1], folder.parent.stat().st_mode & 0o777) == (tmp_path / "chosen", 0o700)
     assert run() == (True, folder, "")
+
+
+def test_a_worker_shares_the_folder_of_its_parent(run):
+    folder = run()[1]
+    assert run(NUMBA_CACHE_DIR=str(folder)) == (True, folder, "")
 
 
 @pytest.mark.parametrize(
@@ -65,24 +75,54 @@ def test_a_damaged_cache_is_mended(run, suffix, damage):
     assert run()[0]
 
 
+def test_damage_that_comes_while_a_process_runs_is_mended_too(run):
+    damage_after_another_kernel = """
+import os, time
+kernel(lambda: 0)()
+if "DAMAGE" in os.environ:
+    for path in folder.rglob("*.nbi"):
+        path.write_bytes(b"")
+    time.sleep(0.2)
+"""
+    script = (damage_after_another_kernel, "kernel_cache.RECHECK_S = 0.1")
+    run(*script)
+    assert not run(*script, DAMAGE="1")[0]
+    assert run(*script)[0]
+
+
 def test_folders_that_are_unwritable_or_open_to_others_are_passed_over(run, tmp_path):
-    run()[1].chmod(0o777)
+    run()[1].parent.chmod(0o777)
     (tmp_path / "home").touch()
-    assert run()[1].parent == tmp_path / "tmp"
+    assert run()[1].parents[1] == tmp_path / "tmp"
 
 
 def test_with_no_folder_at_all_it_still_computes(run, tmp_path):
-    name = run()[1].name
+    name = run()[1].parent.name
     (tmp_path / "chosen" / name).chmod(0o777)
     (tmp_path / "home").touch()
     (tmp_path / "tmp" / name).touch()
     cached, _, said = run()
     assert not cached
     assert "NUMBA_CACHE_DIR" in said
+    assert not list(tmp_path.rglob("__pycache__/*.nbi"))
 
 
 def test_a_disk_that_takes_no_more_costs_only_the_cache(run):
-    assert "Cannot keep" in run("import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))")[2]
+    assert "No folder can keep" in run(before_start=FILL_DISK)[2]
+
+
+def test_a_disk_that_fills_later_is_reported_as_such_and_a_retry_succeeds(run):
+    retry_a_nested_kernel = """
+import sys
+quadruple = kernel(lambda x: double(double(x)))
+for _ in range(2):
+    try:
+        quadruple(1)
+    except OSError as error:
+        print(error, file=sys.stderr)
+assert quadruple(1) == 4
+"""
+    assert "File too large" in run(FILL_DISK + retry_a_nested_kernel)[2]
 
 
 def test_a_change_to_any_file_of_the_forecaster_compiles_again(run, tmp_path):
@@ -95,3 +135,12 @@ def test_a_change_to_any_file_of_the_forecaster_compiles_again(run, tmp_path):
     with (copy / "periods.py").open("a") as source:
         source.write("ADDED = 1\n")
     assert not run()[0]
+
+
+def test_folders_of_other_sources_go_only_after_a_month_without_use(run):
+    own = run()[1]
+    for folder, days in ((own, 40), (own.with_name("in-use"), 20), (own.with_name("abandoned"), 40)):
+        folder.mkdir(exist_ok=True)
+        os.utime(folder, 2 * (time.time() - days * 86_400,))
+    assert run()[0]
+    assert {folder.name for folder in own.parent.iterdir()} == {own.name, "in-use"}

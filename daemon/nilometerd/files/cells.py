@@ -1,7 +1,7 @@
-"""A column of cells, grouped by shape.
+"""A column of cells, grouped by pattern.
 
-A cell's shape is its text with every digit turned into 0. Millions of cells have only a handful of shapes,
-so each shape is understood once, in Python, and its digits are then read for all its cells at once.
+A cell's pattern is its text with every digit turned into 0. Millions of cells have only a handful of patterns,
+so each pattern is understood once, in Python, and its digits are then read for all its cells at once.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,10 +21,10 @@ PADDING = " \t\"'="
 """What may surround a cell's content, the marks that make a spreadsheet keep text as text included."""
 
 _ZEROED = bytes.maketrans(b"123456789", b"000000000")
-_COMMON_SHAPES = 8
+_COMMON_shapeS = 8
 
 
-def shape_of(text: str) -> bytes:
+def pattern_of(text: str) -> bytes:
     return text.encode()[:WIDEST_CELL].translate(_ZEROED)
 
 
@@ -33,10 +33,10 @@ def _text(cell: Bytes) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Group:
-    """Cells of one shape: their bytes, one cell a row, and where they belong in the column."""
+class Block:
+    """Cells of one pattern: their bytes, one cell a row, and where they belong in the column."""
 
-    shape: bytes
+    pattern: bytes
     cells: Bytes
     rows: slice | IntArray
 
@@ -55,30 +55,30 @@ class Group:
         return np.arange(self.rows.start, self.rows.stop) if isinstance(self.rows, slice) else self.rows
 
 
-def _groups(cells: Bytes, first: int) -> Iterator[Group]:
+def _pattern_blocks(cells: Bytes, first: int) -> Iterator[Block]:
     digits = cells - np.uint8(ord("0"))
-    shapes = cells - digits * (digits < 10)
-    words = shapes.view(np.uint64)
+    patterns = cells - digits * (digits < 10)
+    words = patterns.view(np.uint64)
 
-    def group(rows: IntArray) -> Group:
-        return Group(shapes[rows[0]].tobytes().rstrip(b"\0"), cells.take(rows, axis=0), rows + first)
+    def block(rows: IntArray) -> Block:
+        return Block(patterns[rows[0]].tobytes().rstrip(b"\0"), cells.take(rows, axis=0), rows + first)
 
     if np.array_equal(words[1:], words[:-1]):
-        yield Group(shapes[0].tobytes().rstrip(b"\0"), cells, slice(first, first + len(cells)))
+        yield Block(patterns[0].tobytes().rstrip(b"\0"), cells, slice(first, first + len(cells)))
         return
-    # Comparing is much cheaper than sorting, and the first few shapes met hold nearly all the cells.
+    # Comparing is much cheaper than sorting, and the first few patterns met hold nearly all the cells.
     left = np.ones(len(cells), np.bool_)
-    for _ in range(_COMMON_SHAPES):
+    for _ in range(_COMMON_shapeS):
         model = words[left.argmax()]
         same = np.logical_and.reduce([words[:, i] == model[i] for i in range(len(model))])
-        yield group(np.flatnonzero(same))
+        yield block(np.flatnonzero(same))
         left &= ~same
         if not left.any():
             return
     rest = np.flatnonzero(left)
-    keys = shapes[rest].view(f"S{cells.shape[1]}")[:, 0]
+    keys = patterns[rest].view(f"S{cells.shape[1]}")[:, 0]
     order = np.argsort(keys, kind="stable")
-    yield from map(group, np.split(rest[order], np.flatnonzero(keys[order][1:] != keys[order][:-1]) + 1))
+    yield from map(block, np.split(rest[order], np.flatnonzero(keys[order][1:] != keys[order][:-1]) + 1))
 
 
 class Column:
@@ -87,7 +87,7 @@ class Column:
     def __init__(self, name: str, first_line: int) -> None:
         self.name = name
         self.first_line = first_line
-        self.groups: list[Group] = []
+        self.blocks: list[Block] = []
         self.size = 0
 
     @classmethod
@@ -98,14 +98,14 @@ class Column:
 
     def extend(self, cells: Bytes) -> None:
         """Add cells, one a row, padded with zero bytes to a multiple of eight."""
-        self.groups.extend(_groups(cells, self.size))
+        self.blocks.extend(_pattern_blocks(cells, self.size))
         self.size += len(cells)
 
     def text(self, row: int) -> str:
-        for group in self.groups:
-            rows = group.numbered()
+        for block in self.blocks:
+            rows = block.numbered()
             if rows[0] <= row <= rows[-1] and rows[at := np.searchsorted(rows, row)] == row:
-                return _text(group.cells[at])
+                return _text(block.cells[at])
         raise IndexError(row)
 
     def cite(self, row: int) -> str:
@@ -118,13 +118,13 @@ class Column:
         """The distinct texts, and the number of its own for each row, or at least for those `among`."""
         codes = np.zeros(self.size, np.int64)
         known: dict[str, int] = {}
-        for group in self.groups:
-            if among is not None and not among[group.rows].any():
+        for block in self.blocks:
+            if among is not None and not among[block.rows].any():
                 continue
-            keys = group.cells.view(f"S{group.cells.shape[1]}")[:, 0]
+            keys = block.cells.view(f"S{block.cells.shape[1]}")[:, 0]
             _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
-            numbers = [known.setdefault(_text(group.cells[at]), len(known)) for at in firsts]
-            codes[group.rows] = np.array(numbers)[inverse]
+            numbers = [known.setdefault(_text(block.cells[at]), len(known)) for at in firsts]
+            codes[block.rows] = np.array(numbers)[inverse]
         return codes, list(known)
 
 

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from nilometer.arrays import BoolArray, FloatArray, IntArray
 from nilometer.errors import DataError
-from nilometerd.files.cells import Column, Group
-from nilometerd.files.numbers import rough_numbers, spellings
-from nilometerd.files.stamps import Clock, Stamp, stamp_of
+from nilometerd.files.cells import Block, Column
+from nilometerd.files.date_formats import DateFormat, TimeFormat, date_format
+from nilometerd.files.numbers import number_formats, rough_numbers
 from nilometerd.files.table import DateOrder
 
 DAY_S = 86_400
@@ -25,7 +25,7 @@ _LONGEST_STEP_DAYS = 100
 
 
 @dataclass(slots=True)
-class Moments:
+class Timestamps:
     """For each row, a day number and the seconds since its midnight, where `found` is set.
 
     `offsets_s` exists if the stamps give their offset from UTC. With `monthly` they name no day.
@@ -38,7 +38,7 @@ class Moments:
     monthly: bool = False
 
     @classmethod
-    def of(cls, found: BoolArray, days: IntArray, *, monthly: bool = False) -> "Moments":
+    def of(cls, found: BoolArray, days: IntArray, *, monthly: bool = False) -> "Timestamps":
         return cls(found, days, np.zeros(len(found), np.int32), monthly=monthly)
 
 
@@ -75,9 +75,9 @@ def _is_steady(days: IntArray) -> bool:
     return bool(usual <= _LONGEST_STEP_DAYS and 2 * usual * len(steps) >= np.ptp(days))
 
 
-def _pack(group: Group, stamp: Stamp) -> IntArray:
+def _pack(block: Block, stamp: DateFormat) -> IntArray:
     """A date's three numbers as one: in the order written if that is open, else negative and as dmy."""
-    numbers = [group.integers(field) for field in stamp.fields]
+    numbers = [block.integers(field) for field in stamp.fields]
     if stamp.order == "?":
         return numbers[0] * 10**6 + numbers[1] * 10**4 + numbers[2]
     parts = dict(zip(stamp.order, numbers, strict=True))
@@ -101,7 +101,7 @@ def _no_date(column: Column, row: int, hint: str = "") -> DataError:
 
 
 def _settle_order(
-    column: Column, rows: IntArray, packed: IntArray, stamps: set[Stamp], given: DateOrder | None
+    column: Column, rows: IntArray, packed: IntArray, stamps: set[DateFormat], given: DateOrder | None
 ) -> IntArray:
     """The days of stamps such as 01/02/03, in the one order under which they all make sense."""
     open_stamps = [stamp for stamp in stamps if stamp.order == "?"]
@@ -144,8 +144,8 @@ def _settle_order(
     return days
 
 
-def _seconds(column: Column, group: Group, clock: Clock) -> IntArray:
-    hours, *rest = (group.integers(field) for field in clock.fields)
+def _seconds(column: Column, block: Block, clock: TimeFormat) -> IntArray:
+    hours, *rest = (block.integers(field) for field in clock.fields)
     if clock.half:
         hours = np.where(hours <= 12, hours % 12 + 12 * (clock.half == "p"), hours)
     seconds = hours * 3600
@@ -154,83 +154,81 @@ def _seconds(column: Column, group: Group, clock: Clock) -> IntArray:
         seconds += part * unit_s
         wrong |= part > (59 if unit_s == 60 else 60)
     if (wrong := wrong | (seconds > DAY_S)).any():
-        row = int(group.numbered()[wrong.argmax()])
+        row = int(block.numbered()[wrong.argmax()])
         raise DataError(f"{column.cite(row)}, which is no time of day. Correct or remove that line.")
     return seconds
 
 
-def _stamped(column: Column) -> list[tuple[Group, Stamp]]:
-    return [(group, stamp) for group in column.groups if (stamp := stamp_of(group.shape))]
+def _stamped(column: Column) -> list[tuple[Block, DateFormat]]:
+    return [(block, stamp) for block in column.blocks if (stamp := date_format(block.pattern))]
 
 
-def add_clock(moments: Moments, column: Column) -> BoolArray:
+def add_clock(times: Timestamps, column: Column) -> BoolArray:
     """Take the times of day and offsets from a column. Returns which rows have one."""
-    clocks = [(group, stamp.clock) for group, stamp in _stamped(column) if stamp.clock]
+    clocks = [(block, stamp.clock) for block, stamp in _stamped(column) if stamp.clock]
     timed = np.zeros(column.size, np.bool_)
-    for group, clock in clocks:
-        moments.seconds[group.rows] = _seconds(column, group, clock)
-        timed[group.rows] = True
+    for block, clock in clocks:
+        times.seconds[block.rows] = _seconds(column, block, clock)
+        timed[block.rows] = True
     # A zone's abbreviation can mean several offsets, so such stamps count as the local clock.
     if any(clock.sign for _, clock in clocks) and not any(clock.named_zone for _, clock in clocks):
-        moments.offsets_s = np.zeros(column.size, np.int32)
-        for group, clock in clocks:
+        times.offsets_s = np.zeros(column.size, np.int32)
+        for block, clock in clocks:
             if not clock.sign:
                 raise DataError(
-                    f"{column.cite(int(group.numbered()[0]))}, without the offset from UTC that other lines "
+                    f"{column.cite(int(block.numbered()[0]))}, without the offset from UTC that other lines "
                     "have. Give all times an offset, or none."
                 )
             for field, unit_s in zip(clock.offset, (3600, 60), strict=False):
-                moments.offsets_s[group.rows] += clock.sign * unit_s * group.integers(field)
+                times.offsets_s[block.rows] += clock.sign * unit_s * block.integers(field)
     return timed
 
 
-def read_stamps(column: Column, order: DateOrder | None) -> Moments:
+def read_dates(column: Column, order: DateOrder | None) -> Timestamps:
     """Read dates or months, with their times of day."""
-    dated = [(group, stamp) for group, stamp in _stamped(column) if stamp.fields]
-    daily = [(group, stamp) for group, stamp in dated if stamp.order == "?" or "d" in stamp.order]
+    dated = [(block, stamp) for block, stamp in _stamped(column) if stamp.fields]
+    daily = [(block, stamp) for block, stamp in dated if stamp.order == "?" or "d" in stamp.order]
     # Among dates, a bare month heads a section or a subtotal.
-    monthly = 2 * sum(len(group.cells) for group, _ in daily) < sum(len(group.cells) for group, _ in dated)
-    moments = Moments.of(np.zeros(column.size, np.bool_), np.zeros(column.size, np.int64), monthly=monthly)
+    monthly = 2 * sum(len(block.cells) for block, _ in daily) < sum(len(block.cells) for block, _ in dated)
+    times = Timestamps.of(np.zeros(column.size, np.bool_), np.zeros(column.size, np.int64), monthly=monthly)
     loose, loose_stamps = np.zeros(column.size, np.bool_), set()
-    for group, stamp in dated if monthly else daily:
-        moments.found[group.rows] = True
+    for block, stamp in dated if monthly else daily:
+        times.found[block.rows] = True
         if stamp.order == "?" or len(stamp.fields[stamp.order.index("y")]) < 4:
             # Their order or century takes the whole column to tell.
-            loose[group.rows], moments.days[group.rows] = True, _pack(group, stamp)
+            loose[block.rows], times.days[block.rows] = True, _pack(block, stamp)
             loose_stamps.add(stamp)
             continue
         parts = {
-            letter: group.integers(field) for letter, field in zip(stamp.order, stamp.fields, strict=True)
+            letter: block.integers(field) for letter, field in zip(stamp.order, stamp.fields, strict=True)
         }
-        moments.days[group.rows], exists = day_numbers(
+        times.days[block.rows], exists = day_numbers(
             parts["y"], parts.get("m", stamp.month), parts.get("d", 1)
         )
         if not exists.all():
-            raise _no_date(column, int(group.numbered()[exists.argmin()]))
+            raise _no_date(column, int(block.numbered()[exists.argmin()]))
     if loose_stamps:
         # The many readings of one day are settled as one.
         fresh = loose.copy()
-        fresh[1:] &= (moments.days[1:] != moments.days[:-1]) | ~loose[:-1]
+        fresh[1:] &= (times.days[1:] != times.days[:-1]) | ~loose[:-1]
         rows = np.flatnonzero(fresh)
-        days = _settle_order(column, rows, moments.days[rows], loose_stamps, order)
-        moments.days[loose] = days.repeat(
-            np.diff(np.flatnonzero(fresh[loose]), append=np.count_nonzero(loose))
-        )
-    add_clock(moments, column)
-    if moments.found.any() and any(spellings(group.shape) for group in column.groups):
-        _add_serials(moments, rough_numbers(column))
-    return moments
+        days = _settle_order(column, rows, times.days[rows], loose_stamps, order)
+        times.days[loose] = days.repeat(np.diff(np.flatnonzero(fresh[loose]), append=np.count_nonzero(loose)))
+    add_clock(times, column)
+    if times.found.any() and any(number_formats(block.pattern) for block in column.blocks):
+        _add_serials(times, rough_numbers(column))
+    return times
 
 
-def _add_serials(moments: Moments, numbers: FloatArray) -> None:
+def _add_serials(times: Timestamps, numbers: FloatArray) -> None:
     """Take in the cells that lost their date format in a spreadsheet and show its count of days."""
-    known = moments.days[moments.found] + _SERIAL_OF_1970
-    lost = ~moments.found & (numbers > max(known.min() - 366, LAST_YEAR)) & (numbers < known.max() + 366)
+    known = times.days[times.found] + _SERIAL_OF_1970
+    lost = ~times.found & (numbers > max(known.min() - 366, LAST_YEAR)) & (numbers < known.max() + 366)
     if serials := read_counts(numbers[lost]):
-        moments.found[lost], moments.days[lost], moments.seconds[lost] = True, serials.days, serials.seconds
+        times.found[lost], times.days[lost], times.seconds[lost] = True, serials.days, serials.seconds
 
 
-def read_counts(numbers: FloatArray) -> Moments | None:
+def read_counts(numbers: FloatArray) -> Timestamps | None:
     """Read a spreadsheet's serial days, or seconds to nanoseconds since 1970, told apart by their size."""
     found = np.isfinite(numbers)
     if not found.any():
@@ -246,15 +244,15 @@ def read_counts(numbers: FloatArray) -> Moments | None:
             return None
         seconds = np.floor(counts / per_second + 1e-4)
     days, rest = np.divmod(seconds.astype(np.int64), DAY_S)
-    return Moments(
+    return Timestamps(
         found, days, rest.astype(np.int32), np.zeros(len(days), np.int32) if largest >= 1e8 else None
     )
 
 
-def read_bare_dates(column: Column) -> Moments | None:
+def read_bare_dates(column: Column) -> Timestamps | None:
     """Dates in bare digits: 20240131 or 202401 if every cell can be that, else a count of days or seconds."""
     with suppress(DataError):
-        moments = read_stamps(column, None)
-        if 2 * moments.found.sum() > sum(len(group.cells) for group in column.groups if b"0" in group.shape):
-            return moments
+        times = read_dates(column, None)
+        if 2 * times.found.sum() > sum(len(block.cells) for block in column.blocks if b"0" in block.pattern):
+            return times
     return read_counts(rough_numbers(column))

@@ -11,7 +11,7 @@ import numpy as np
 from nilometer.arrays import FloatArray
 from nilometer.errors import DataError
 from nilometer.screening import is_sentinel
-from nilometerd.files.cells import Column, Group
+from nilometerd.files.cells import Block, Column
 from nilometerd.files.table import DecimalMark
 
 _NUMBER = (
@@ -28,8 +28,8 @@ _FLAG = re.compile(rb"\**|[AaBCEePpR]")
 _EXACT_DIGITS = 15
 
 
-class Spelling(NamedTuple):
-    """Where a number's parts stand in the cells of one shape."""
+class NumberFormat(NamedTuple):
+    """Where a number's parts stand in the cells of one pattern."""
 
     negative: bool
     digits: tuple[int, ...]
@@ -39,34 +39,34 @@ class Spelling(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def spellings(shape: bytes) -> dict[DecimalMark, Spelling]:
-    """How a shape reads with each decimal mark under which it is a number."""
+def number_formats(pattern: bytes) -> dict[DecimalMark, NumberFormat]:
+    """How a pattern reads with each decimal mark under which it is a number."""
     found = {}
     for mark, grammar in _GRAMMAR.items():
-        match = grammar.fullmatch(shape)
+        match = grammar.fullmatch(pattern)
         if match and not (match["gap"] and match["exponent"]):
             stop = max(match.end("whole"), match.end("fraction"))
-            digits = tuple(at for at in range(stop) if shape[at] == ord("0"))
+            digits = tuple(at for at in range(stop) if pattern[at] == ord("0"))
             exponent = tuple(range(*match.span("exponent")))
             suffix = b"" if _FLAG.fullmatch(match["suffix"] or b"") else match["suffix"]
-            found[mark] = Spelling(
+            found[mark] = NumberFormat(
                 match["sign"] == b"-", digits, len(match["fraction"] or b""), exponent, suffix
             )
     return found
 
 
-def marks_shown(shapes: Iterable[bytes]) -> set[DecimalMark]:
-    """The decimal marks without which some of the shapes would be no numbers."""
-    only = (next(iter(ways.items())) for ways in map(spellings, shapes) if len(ways) == 1)
+def marks_shown(patterns: Iterable[bytes]) -> set[DecimalMark]:
+    """The decimal marks without which some of the patterns would be no numbers."""
+    only = (next(iter(ways.items())) for ways in map(number_formats, patterns) if len(ways) == 1)
     return {mark for mark, spelling in only if not spelling.exponent}
 
 
-def _values(group: Group, spelling: Spelling) -> FloatArray:
+def _values(block: Block, spelling: NumberFormat) -> FloatArray:
     if len(spelling.digits) <= _EXACT_DIGITS and not spelling.exponent:
         # Both sides of the division are exact, so it rounds as parsing the text would.
-        values = group.integers(spelling.digits) / 10.0**spelling.decimals
+        values = block.integers(spelling.digits) / 10.0**spelling.decimals
     else:
-        text = group.cells[:, [*spelling.digits, *spelling.exponent]]
+        text = block.cells[:, [*spelling.digits, *spelling.exponent]]
         text = np.ascontiguousarray(
             np.insert(text, len(spelling.digits) - spelling.decimals, ord("."), axis=1)
         )
@@ -75,39 +75,39 @@ def _values(group: Group, spelling: Spelling) -> FloatArray:
     return -values if spelling.negative else values
 
 
-def _any_spelling(group: Group) -> Spelling:
-    return next(iter(spellings(group.shape).values()))
+def _any_spelling(block: Block) -> NumberFormat:
+    return next(iter(number_formats(block.pattern).values()))
 
 
-def _is_open(group: Group) -> bool:
+def _is_open(block: Block) -> bool:
     """Whether the cells read both ways, like 1,234."""
-    return len(set(spellings(group.shape).values())) == 2
+    return len(set(number_formats(block.pattern).values())) == 2
 
 
 def _settle(
-    column: Column, groups: list[Group], usual: DecimalMark | None, beside: set[DecimalMark]
+    column: Column, blocks: list[Block], usual: DecimalMark | None, beside: set[DecimalMark]
 ) -> DecimalMark:
     """The decimal mark for cells that read both ways, from the evidence of the others."""
-    undecided = [group for group in groups if _is_open(group)]
+    undecided = [block for block in blocks if _is_open(block)]
     if not undecided:
         return "point"
-    shown = marks_shown(group.shape for group in groups)
-    for group in undecided:
-        for mark, spelling in spellings(group.shape).items():
+    shown = marks_shown(block.pattern for block in blocks)
+    for block in undecided:
+        for mark, spelling in number_formats(block.pattern).items():
             # No one writes 505 as 0,505, and -999.000 is a code for no reading.
-            first_digits = group.cells[:, spelling.digits[0]]
+            first_digits = block.cells[:, spelling.digits[0]]
             if (
                 spelling.decimals
-                and ((first_digits == ord("0")) | is_sentinel(_values(group, spelling))).any()
+                and ((first_digits == ord("0")) | is_sentinel(_values(block, spelling))).any()
             ):
                 shown.add(mark)
     if len(shown or beside) == 1:
         return next(iter(shown or beside))
-    first = min(undecided, key=lambda group: group.numbered()[0])
-    ways = spellings(first.shape)
+    first = min(undecided, key=lambda block: block.numbered()[0])
+    ways = number_formats(first.pattern)
     as_fraction, as_thousands = sorted(ways, key=lambda mark: -ways[mark].decimals)
     if not shown:
-        hundreds = [_values(group, _any_spelling(group)) for group in groups if not _is_open(group)]
+        hundreds = [_values(block, _any_spelling(block)) for block in blocks if not _is_open(block)]
         # 987 beside 1,002 is a neighbour, not a thousand times as much.
         least = np.abs(_values(first, ways[as_fraction])).min()
         if hundreds and np.median(np.abs(np.concatenate(hundreds))) >= 100 * least:
@@ -131,31 +131,31 @@ def read_numbers(
     `mark` is the user's word on the decimal mark. Without it the column's own cells decide, then the marks
     seen `beside` it, then what is `usual` for this kind of file.
     """
-    groups = [group for group in column.groups if spellings(group.shape)]
+    blocks = [block for block in column.blocks if number_formats(block.pattern)]
     suffixes: Counter[bytes] = Counter()
-    for group in groups:
-        suffixes[_any_spelling(group).suffix] += len(group.cells)
+    for block in blocks:
+        suffixes[_any_spelling(block).suffix] += len(block.cells)
     # A unit is harmless only while it is the same throughout.
     unit = max(suffixes, key=suffixes.__getitem__, default=b"")
-    groups = [g for g in groups if _any_spelling(g).suffix == unit]
-    settled = mark or _settle(column, groups, usual, set(beside))
+    blocks = [g for g in blocks if _any_spelling(g).suffix == unit]
+    settled = mark or _settle(column, blocks, usual, set(beside))
     values = np.full(column.size, np.nan)
-    for group in groups:
-        ways = spellings(group.shape)
-        spelling = ways.get(settled) or _any_spelling(group)
+    for block in blocks:
+        ways = number_formats(block.pattern)
+        spelling = ways.get(settled) or _any_spelling(block)
         if mark and mark not in ways and not spelling.exponent:
-            cell = column.cite(int(group.numbered()[0]))
+            cell = column.cite(int(block.numbered()[0]))
             raise DataError(f"{cell}, which is no number with --decimal {mark}. Change or drop that option.")
-        values[group.rows] = _values(group, spelling)
+        values[block.rows] = _values(block, spelling)
     return values
 
 
 def rough_numbers(column: Column, *, grouped: bool = False) -> FloatArray:
     """A column's numbers, with no questions asked: 1,234 is a fraction, or with `grouped` a whole number."""
     values = np.full(column.size, np.nan)
-    for group in column.groups:
-        if ways := spellings(group.shape):
-            values[group.rows] = _values(
-                group, (min if grouped else max)(ways.values(), key=lambda way: way.decimals)
+    for block in column.blocks:
+        if ways := number_formats(block.pattern):
+            values[block.rows] = _values(
+                block, (min if grouped else max)(ways.values(), key=lambda way: way.decimals)
             )
     return values

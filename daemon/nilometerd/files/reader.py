@@ -9,18 +9,18 @@ import numpy as np
 from nilometer.arrays import BoolArray, FloatArray, IntArray
 from nilometer.errors import DataError
 from nilometer.screening import is_sentinel
-from nilometerd.files.cells import shape_of
-from nilometerd.files.choice import require_one_series, rows_where, value_column
-from nilometerd.files.dates import DAY_S, Moments
-from nilometerd.files.grid import Grid
+from nilometerd.files.cells import pattern_of
+from nilometerd.files.dates import DAY_S, Timestamps
 from nilometerd.files.numbers import marks_shown, read_numbers
-from nilometerd.files.outline import Kind, NoTableError, Outline, outline_of
-from nilometerd.files.roles import find_roles
+from nilometerd.files.raw_table import RawTable
+from nilometerd.files.selection import require_one_series, rows_where, value_column
 from nilometerd.files.sheets import sheets_of
-from nilometerd.files.strays import drop_bad, mend_order, require_aligned, text_notes, untimed_notes
+from nilometerd.files.sniffing import CellType, NoTableError, Outline, sniff
 from nilometerd.files.table import DecimalMark, Layout, Resolution, Table
-from nilometerd.files.times import read_moments
-from nilometerd.files.wide import Spread, find_spread, spread_moments
+from nilometerd.files.time_columns import find_time_columns
+from nilometerd.files.timestamps import read_timestamps
+from nilometerd.files.validation import drop_bad, mend_order, require_aligned, text_notes, untimed_notes
+from nilometerd.files.wide import WideFormat, find_wide_format, wide_timestamps
 
 _ZONE = re.compile(r"(?i)(?<![a-z])(?:UTC|GMT)(?![a-z/]) ?(?:([-+])(\d\d?)(?::?(\d\d))?)?")
 
@@ -29,7 +29,7 @@ _ZONE = re.compile(r"(?i)(?<![a-z])(?:UTC|GMT)(?![a-z/]) ?(?:([-+])(\d\d?)(?::?(
 class _Cells:
     """Readings in file order. `per_line` of them stand on each line, and `others` are the unused columns."""
 
-    moments: Moments
+    times: Timestamps
     values: FloatArray
     covariates: list[FloatArray]
     column: str
@@ -66,32 +66,34 @@ def read_table(path: Path, layout: Layout) -> Table:
 
 
 def _read_sheet(data: bytes, layout: Layout) -> Table:
-    outline = outline_of(data)
-    grid = Grid(data, outline.separator, outline.first_line, outline.names)
-    spread = None if layout.time else find_spread(outline)
-    cells = _read_wide(outline, grid, spread, layout) if spread else _read_long(outline, grid, layout)
-    return _in_time_order(_table(cells), cells, grid)
+    outline = sniff(data)
+    raw = RawTable(data, outline.separator, outline.first_line, outline.names)
+    wide = None if layout.time else find_wide_format(outline)
+    cells = _read_wide(outline, raw, wide, layout) if wide else _read_long(outline, raw, layout)
+    return _in_time_order(_table(cells), cells, raw)
 
 
-def _numbers(outline: Outline, grid: Grid, indices: list[int], layout: Layout) -> list[FloatArray]:
-    numeric = (cells for index, cells in enumerate(outline.sample) if outline.kind(index) == Kind.NUMBER)
-    beside = marks_shown({shape_of(cell) for cells in numeric for cell in cells})
+def _numbers(outline: Outline, raw: RawTable, indices: list[int], layout: Layout) -> list[FloatArray]:
+    numeric = (
+        cells for index, cells in enumerate(outline.sample) if outline.column_type(index) == CellType.NUMBER
+    )
+    beside = marks_shown({pattern_of(cell) for cells in numeric for cell in cells})
     # Semicolons and dotted dates are the habits of those whose 1.234 is more than a thousand.
     dotted = any(re.match(r"\d\d?\.\d\d?\.\d\d", cells[0]) for cells in outline.sample)
     continental = outline.separator == ";" or (dotted and outline.separator != ",")
     usual: DecimalMark | None = None if continental else "point"
-    return [read_numbers(grid[index], layout.decimal, usual, beside) for index in indices]
+    return [read_numbers(raw[index], layout.decimal, usual, beside) for index in indices]
 
 
-def _chosen_rows(outline: Outline, grid: Grid, layout: Layout, timed: BoolArray) -> BoolArray:
+def _chosen_rows(outline: Outline, raw: RawTable, layout: Layout, timed: BoolArray) -> BoolArray:
     if not timed.any():
         raise NoTableError("no line holds a date. Name the columns that spell the time with --time.")
     for name, text in layout.where:
-        timed = rows_where(grid[outline.find(name, "--where")], text, timed)
+        timed = rows_where(raw[outline.find(name, "--where")], text, timed)
     return timed
 
 
-def _read_long(outline: Outline, grid: Grid, layout: Layout) -> _Cells:
+def _read_long(outline: Outline, raw: RawTable, layout: Layout) -> _Cells:
     """A table with one reading a line."""
     covariates = [outline.find(name, "--covariates") for name in layout.covariates]
     if layout.value is not None:
@@ -101,71 +103,71 @@ def _read_long(outline: Outline, grid: Grid, layout: Layout) -> _Cells:
         value = called if len(called) == 1 else []
     free = [index for index in range(len(outline.sample)) if index not in (*value, *covariates)]
     named = [outline.find(name, "--time") for name in layout.time]
-    roles = find_roles(outline, named or free, named=bool(named))
+    roles = find_time_columns(outline, named or free, named=bool(named))
     free = [index for index in free if index not in roles.values()]
     beyond = [outline.headed] if outline.separator == "," and outline.headed else []
-    grid.load([*roles.values(), *(value or free[:3]), *covariates, *beyond])
+    raw.load([*roles.values(), *(value or free[:3]), *covariates, *beyond])
 
-    moments = read_moments(grid, roles, layout.date_order)
-    _apply_heading_zone(moments, [cell for index in roles.values() for cell in outline.headings[index]])
-    timed, moments.found = moments.found, _chosen_rows(outline, grid, layout, moments.found)
+    times = read_timestamps(raw, roles, layout.date_order)
+    _apply_heading_zone(times, [cell for index in roles.values() for cell in outline.headings[index]])
+    timed, times.found = times.found, _chosen_rows(outline, raw, layout, times.found)
     if not value:
-        require_aligned(outline, grid, free or list(roles.values()), timed)
+        require_aligned(outline, raw, free or list(roles.values()), timed)
         keys = [outline.find(name, "--where") for name, _ in layout.where]
-        value = [value_column(outline, grid, [index for index in free if index not in keys], moments.found)]
-    require_aligned(outline, grid, [*value, *covariates], timed)
-    values, *extra = _numbers(outline, grid, [*value, *covariates], layout)
-    notes = untimed_notes([grid[index] for index in roles.values()], timed, ~np.isnan(values))
+        value = [value_column(outline, raw, [index for index in free if index not in keys], times.found)]
+    require_aligned(outline, raw, [*value, *covariates], timed)
+    values, *extra = _numbers(outline, raw, [*value, *covariates], layout)
+    notes = untimed_notes([raw[index] for index in roles.values()], timed, ~np.isnan(values))
     for index, numbers in zip([*value, *covariates], [values, *extra], strict=True):
-        notes += text_notes(grid[index], numbers, moments.found)
-    notes += drop_bad(outline, grid, value[0], values, moments.found) + mend_order(moments, grid.first_line)
+        notes += text_notes(raw[index], numbers, times.found)
+    notes += drop_bad(outline, raw, value[0], values, times.found) + mend_order(times, raw.first_line)
     others = [index for index in free if index not in value]
-    if not named and "date" in roles and any(outline.kind(index) == Kind.DATE for index in others):
+    if not named and "date" in roles and any(outline.column_type(index) == CellType.DATE for index in others):
         notes.append(f"Times are taken from column {outline.names[roles['date']]!r}; --time names another.")
-    return _Cells(moments, values, extra, outline.names[value[0]], 1, others, notes)
+    return _Cells(times, values, extra, outline.names[value[0]], 1, others, notes)
 
 
-def _read_wide(outline: Outline, grid: Grid, spread: Spread, layout: Layout) -> _Cells:
+def _read_wide(outline: Outline, raw: RawTable, wide: WideFormat, layout: Layout) -> _Cells:
     """A table with a column for each month, day, year or hour."""
     if layout.covariates or (layout.value or "value") != "value":
         raise DataError(
-            f"its columns are parts of one series ({outline.names[min(spread.columns)]!r} and so on). "
+            f"its columns are parts of one series ({outline.names[min(wide.columns)]!r} and so on). "
             "Leave out --value and --covariates."
         )
-    columns = list(spread.columns)
-    grid.load([*spread.roles.values(), *columns])
-    moments = spread_moments(grid, spread, layout.date_order)
-    timed = np.count_nonzero(moments.found.reshape(-1, len(columns)), axis=1) > 0
-    chosen = _chosen_rows(outline, grid, layout, timed)
-    moments.found &= chosen.repeat(len(columns))
-    require_aligned(outline, grid, columns, timed)
-    numbers = _numbers(outline, grid, columns, layout)
+    columns = list(wide.columns)
+    raw.load([*wide.roles.values(), *columns])
+    times = wide_timestamps(raw, wide, layout.date_order)
+    timed = np.count_nonzero(times.found.reshape(-1, len(columns)), axis=1) > 0
+    chosen = _chosen_rows(outline, raw, layout, timed)
+    times.found &= chosen.repeat(len(columns))
+    require_aligned(outline, raw, columns, timed)
+    numbers = _numbers(outline, raw, columns, layout)
     values = np.column_stack(numbers)
     valued = np.isfinite(values).sum(axis=1) > 0
-    notes = untimed_notes([grid[index] for index in spread.roles.values()], timed, valued)
+    notes = untimed_notes([raw[index] for index in wide.roles.values()], timed, valued)
     for index, part in zip(columns, numbers, strict=True):
-        notes += text_notes(grid[index], part, chosen)
-    others = [i for i in range(len(outline.sample)) if i not in (*columns, *spread.roles.values())]
+        notes += text_notes(raw[index], part, chosen)
+    others = [i for i in range(len(outline.sample)) if i not in (*columns, *wide.roles.values())]
     name = f"{outline.names[columns[0]]} to {outline.names[columns[-1]]}"
-    cells = _Cells(moments, values.ravel(), [], name, len(columns), others, notes[:3])
+    cells = _Cells(times, values.ravel(), [], name, len(columns), others, notes[:3])
     # The form's empty cells before the first reading and after the last are not gaps in the record.
-    if len(filled := moments.days[moments.found & ~np.isnan(cells.values)]):
-        moments.found &= (moments.days >= filled.min()) & (moments.days <= filled.max())
+    if len(filled := times.days[times.found & ~np.isnan(cells.values)]):
+        times.found &= (times.days >= filled.min()) & (times.days <= filled.max())
     return cells
 
 
-def _apply_heading_zone(moments: Moments, headings: list[str]) -> None:
+def _apply_heading_zone(times: Timestamps, headings: list[str]) -> None:
     """Take the offset from a heading such as `Time (UTC)` or `Date, GMT-05:00`."""
     zone = _ZONE.search(" ".join(headings))
-    if zone and moments.offsets_s is None:
+    if zone and times.offsets_s is None:
         offset_s = (int(zone[2] or 0) * 3600 + int(zone[3] or 0) * 60) * (-1 if zone[1] == "-" else 1)
-        moments.offsets_s = np.full(len(moments.days), offset_s, np.int32)
+        times.offsets_s = np.full(len(times.days), offset_s, np.int32)
 
 
 def _table(cells: _Cells) -> Table:
     """The readings that have a time, still in file order."""
-    moments = cells.moments
-    keep: slice | IntArray = slice(None) if moments.found.all() else np.flatnonzero(moments.found)
+    times = cells.times
+    keep: slice | IntArray = slice(None) if times.found.all() else np.flatnonzero(times.found)
     numbers = [part[keep] for part in (cells.values, *cells.covariates)]
     for part in numbers:
         part[is_sentinel(part)] = np.nan
@@ -173,9 +175,9 @@ def _table(cells: _Cells) -> Table:
         raise NoTableError(
             f"column {cells.column!r} holds no readings. Export it again, or choose another with --value."
         )
-    times_s, seconds = moments.days[keep] * DAY_S, moments.seconds[keep]
+    times_s, seconds = times.days[keep] * DAY_S, times.seconds[keep]
     covariates = np.column_stack(numbers[1:]) if cells.covariates else np.empty((len(times_s), 0))
-    resolution: Resolution = "month" if moments.monthly else "day"
+    resolution: Resolution = "month" if times.monthly else "day"
     table = Table(times_s, False, numbers[0], covariates, cells.column, resolution, notes=tuple(cells.notes))
     # 24:00 closes the day that it is written beside.
     closing = seconds == DAY_S
@@ -183,13 +185,13 @@ def _table(cells: _Cells) -> Table:
         return table
     times_s += seconds
     table = replace(table, resolution="time", stamped_at_end=bool(closing.any()))
-    if moments.offsets_s is None:
+    if times.offsets_s is None:
         return table
-    offsets_s = moments.offsets_s[keep].astype(np.int64)
+    offsets_s = times.offsets_s[keep].astype(np.int64)
     return replace(table, times_s=times_s - offsets_s, zoned=True, offsets_s=offsets_s)
 
 
-def _in_time_order(table: Table, cells: _Cells, grid: Grid) -> Table:
+def _in_time_order(table: Table, cells: _Cells, raw: RawTable) -> Table:
     times_s = table.times_s
     if (times_s[1:] > times_s[:-1]).all():
         return table
@@ -199,7 +201,7 @@ def _in_time_order(table: Table, cells: _Cells, grid: Grid) -> Table:
     order = order[np.argsort(times_s[order], kind="stable")]
     times_s, values = times_s[order], table.values[order]
     require_one_series(
-        grid, cells.others, np.flatnonzero(cells.moments.found)[order] // cells.per_line, times_s, values
+        raw, cells.others, np.flatnonzero(cells.times.found)[order] // cells.per_line, times_s, values
     )
     offsets_s = None if table.offsets_s is None else table.offsets_s[order]
     return replace(

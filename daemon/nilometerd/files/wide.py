@@ -8,23 +8,23 @@ import numpy as np
 from nilometer.arrays import BoolArray, IntArray
 from nilometer.errors import DataError
 from nilometerd.files.cells import Column
-from nilometerd.files.dates import FIRST_YEAR, LAST_YEAR, Moments, add_clock, day_numbers, read_stamps
-from nilometerd.files.grid import Grid
+from nilometerd.files.dates import FIRST_YEAR, LAST_YEAR, Timestamps, add_clock, day_numbers, read_dates
 from nilometerd.files.numbers import rough_numbers
-from nilometerd.files.outline import MANY_DATES, Kind, Outline, kind_of
-from nilometerd.files.roles import Roles, find_roles
+from nilometerd.files.raw_table import RawTable
+from nilometerd.files.sniffing import MANY_DATES, CellType, Outline, cell_type
 from nilometerd.files.table import DateOrder
-from nilometerd.files.times import read_moments, read_parts
-from nilometerd.files.words import month_of
+from nilometerd.files.time_columns import TimeColumns, find_time_columns
+from nilometerd.files.timestamps import read_parts, read_timestamps
+from nilometerd.files.vocabulary import month_of
 
 
 @dataclass(frozen=True, slots=True)
-class Spread:
+class WideFormat:
     """The columns that each stand for one date, month, day, year or second of the day, and the others' roles."""
 
     part: str
     columns: dict[int, int]
-    roles: Roles
+    roles: TimeColumns
 
 
 def _numbered(names: list[str]) -> dict[int, int]:
@@ -44,12 +44,12 @@ def _candidates(outline: Outline) -> list[tuple[str, dict[int, int]]]:
     }
     if len(set(months.values())) == len(months) >= 6:
         found.append(("month", months))
-    clocks = [index for index, name in enumerate(names) if kind_of(name) == Kind.CLOCK]
+    clocks = [index for index, name in enumerate(names) if cell_type(name) == CellType.TIME]
     if len(clocks) >= 12:
         column = Column.of((names[index] for index in clocks), "the headings")
-        moments = Moments.of(np.ones(len(clocks), np.bool_), np.zeros(len(clocks), np.int64))
-        add_clock(moments, column)
-        seconds = moments.seconds.tolist()
+        times = Timestamps.of(np.ones(len(clocks), np.bool_), np.zeros(len(clocks), np.int64))
+        add_clock(times, column)
+        seconds = times.seconds.tolist()
         found.append(("second", dict(zip(clocks, [*seconds[:-1], seconds[-1] or 86_400], strict=True))))
     numbered = _numbered(names)
     numbers = list(numbered.values())
@@ -63,24 +63,24 @@ def _candidates(outline: Outline) -> list[tuple[str, dict[int, int]]]:
         found.append(("second", {index: hour * 3600 for index, hour in numbered.items()}))
     elif len(numbers) > 1 and all(FIRST_YEAR <= number <= LAST_YEAR for number in numbers):
         found.append(("year", numbered))
-    elif not any(names) and len(names) in (13, 14) and outline.kind(1) == Kind.NUMBER:
+    elif not any(names) and len(names) in (13, 14) and outline.column_type(1) == CellType.NUMBER:
         years = outline.sample[0]
         if len(set(years)) == len(years) > 1 and re.fullmatch(r"\d{4}", years[0]):
             found.append(("month", {month: month for month in range(1, 13)}))
     return found
 
 
-def find_spread(outline: Outline) -> Spread | None:
-    """The spread of a table whose other columns give just the rest of the time."""
-    dates = [index for index, name in enumerate(outline.names) if kind_of(name) == Kind.DATE]
+def find_wide_format(outline: Outline) -> WideFormat | None:
+    """The wide of a table whose other columns give just the rest of the time."""
+    dates = [index for index, name in enumerate(outline.names) if cell_type(name) == CellType.DATE]
     if len(dates) >= MANY_DATES:
-        return Spread("date", dict.fromkeys(dates, 0), {})
+        return WideFormat("date", dict.fromkeys(dates, 0), {})
     for part, columns in _candidates(outline):
         others = [index for index in range(len(outline.sample)) if index not in columns]
-        roles = find_roles(outline, others, named=False)
+        roles = find_time_columns(outline, others, named=False)
         first = outline.sample[others[0]] if others else [""]
         if part == "month" and re.fullmatch(r"\d{4} ?[-/] ?(\d\d|\d{4})", first[0]):
-            return Spread(part, columns, {"season": others[0]})
+            return WideFormat(part, columns, {"season": others[0]})
         if part == "year" and not roles and first[:12] == [str(month) for month in range(1, 13)]:
             roles = {"month": others[0]}
         dated = "date" in roles or "number" in roles
@@ -90,7 +90,7 @@ def find_spread(outline: Outline) -> Spread | None:
             "day": set(roles) == {"year", "month"} or (dated and len(roles) == 1),
             "second": dated or {"year", "month", "day"} <= set(roles),
         }[part]:
-            return Spread(part, columns, roles)
+            return WideFormat(part, columns, roles)
     return None
 
 
@@ -107,34 +107,36 @@ def _first_years(column: Column) -> tuple[dict[str, IntArray], BoolArray]:
     return {"year": years}, years > 0
 
 
-def _sideways(columns: list[Column], order: DateOrder | None) -> Moments:
+def _sideways(columns: list[Column], order: DateOrder | None) -> Timestamps:
     """Each column is headed by its date, and each row that has a number is a series."""
-    heads = read_stamps(Column.of((column.name for column in columns), "the headings"), order)
+    heads = read_dates(Column.of((column.name for column in columns), "the headings"), order)
     filled = np.isfinite([rough_numbers(column) for column in columns]).any(axis=0)
     rows = columns[0].size
     offsets_s = None if heads.offsets_s is None else np.tile(heads.offsets_s, rows)
     found = np.outer(filled, heads.found).ravel()
-    return Moments(found, np.tile(heads.days, rows), np.tile(heads.seconds, rows), offsets_s, heads.monthly)
+    return Timestamps(
+        found, np.tile(heads.days, rows), np.tile(heads.seconds, rows), offsets_s, heads.monthly
+    )
 
 
-def spread_moments(grid: Grid, spread: Spread, order: DateOrder | None) -> Moments:
-    """The moment of every cell of the spread, row by row."""
-    if spread.part == "date":
-        return _sideways([grid[index] for index in spread.columns], order)
-    across = np.array(list(spread.columns.values()))
-    if spread.part in ("day", "second"):
-        rows = read_moments(grid, spread.roles, order)
+def wide_timestamps(raw: RawTable, wide: WideFormat, order: DateOrder | None) -> Timestamps:
+    """The moment of every cell of the wide, row by row."""
+    if wide.part == "date":
+        return _sideways([raw[index] for index in wide.columns], order)
+    across = np.array(list(wide.columns.values()))
+    if wide.part in ("day", "second"):
+        rows = read_timestamps(raw, wide.roles, order)
         found, days = rows.found[:, None], rows.days[:, None]
-        if spread.part == "second":
+        if wide.part == "second":
             seconds = np.tile(across, len(days)).astype(np.int32)
-            return Moments(found.repeat(len(across)), days.repeat(len(across)), seconds)
+            return Timestamps(found.repeat(len(across)), days.repeat(len(across)), seconds)
         months = days.view("M8[D]").astype("M8[M]").view(np.int64)
         days, exists = day_numbers(1970 + months // 12, months % 12 + 1, across)
-        return Moments.of((found & exists).ravel(), days.ravel())
-    labelled = "season" in spread.roles
-    down, present = _first_years(grid[spread.roles["season"]]) if labelled else read_parts(grid, spread.roles)
-    parts = {part: values[:, None] for part, values in down.items()} | {spread.part: across[None, :]}
-    in_order = across if spread.part == "month" else down["month"][present]
+        return Timestamps.of((found & exists).ravel(), days.ravel())
+    labelled = "season" in wide.roles
+    down, present = _first_years(raw[wide.roles["season"]]) if labelled else read_parts(raw, wide.roles)
+    parts = {part: values[:, None] for part, values in down.items()} | {wide.part: across[None, :]}
+    in_order = across if wide.part == "month" else down["month"][present]
     if _wraps(list(dict.fromkeys(in_order.tolist()))):
         if not labelled:
             raise DataError(
@@ -143,4 +145,4 @@ def spread_moments(grid: Grid, spread: Spread, order: DateOrder | None) -> Momen
             )
         parts["year"] = parts["year"] + (parts["month"] < in_order[0])
     days, exists = day_numbers(parts["year"], parts["month"], parts.get("day", 1))
-    return Moments.of((present[:, None] & exists).ravel(), days.ravel(), monthly="day" not in parts)
+    return Timestamps.of((present[:, None] & exists).ravel(), days.ravel(), monthly="day" not in parts)

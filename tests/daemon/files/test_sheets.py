@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from nilometer.errors import DataError
-from nilometerd.files import Layout, grid, read_table, sheets
+from nilometerd.files import Layout, raw_table, read_table, sheets
 from tests.support.tables import pairs, table_of
 
 READINGS = [["date", "flow"], [date(2024, 1, 1), 1.234], [date(2024, 1, 2), 2]]
@@ -111,7 +111,7 @@ def test_a_file_of_many_blocks(tmp_path, remark):
 @given(st.lists(st.lists(st.text("ab1é.,", max_size=12), min_size=1, max_size=4), min_size=1, max_size=30))
 def test_cells_are_cut_as_the_csv_module_cuts_them(rows):
     csv.writer(saved := io.StringIO(), lineterminator="\n").writerows(rows)
-    cut = grid.Grid(saved.getvalue().encode(), ",", 1, [])
+    cut = raw_table.RawTable(saved.getvalue().encode(), ",", 1, [])
     for index in range(4):
         codes, texts = cut[index].labels()
         assert [texts[code] for code in codes] == [row[index] if index < len(row) else "" for row in rows]

@@ -6,26 +6,26 @@ from nilometer.arrays import BoolArray, IntArray
 from nilometer.errors import DataError
 from nilometerd.files.cells import Column
 from nilometerd.files.dates import (
-    Moments,
+    Timestamps,
     add_clock,
     day_numbers,
     read_bare_dates,
-    read_stamps,
+    read_dates,
     with_century,
 )
-from nilometerd.files.grid import Grid
 from nilometerd.files.numbers import rough_numbers
-from nilometerd.files.outline import NoTableError
-from nilometerd.files.roles import RANGES, Roles
+from nilometerd.files.raw_table import RawTable
+from nilometerd.files.sniffing import NoTableError
 from nilometerd.files.table import DateOrder
-from nilometerd.files.words import month_of
+from nilometerd.files.time_columns import RANGES, TimeColumns
+from nilometerd.files.vocabulary import month_of
 
 
 def _fill_down(values: IntArray, present: BoolArray, column: Column) -> tuple[IntArray, BoolArray]:
     """Repeat a cell in the empty ones under it, as a spreadsheet's merged cells mean."""
     blank = np.zeros(column.size, np.bool_)
-    for group in column.groups:
-        blank[group.rows] = not group.shape.strip(b' "')
+    for block in column.blocks:
+        blank[block.rows] = not block.pattern.strip(b' "')
     source = np.maximum.accumulate(np.where(blank, 0, np.arange(column.size)))
     return values[source], present[source]
 
@@ -44,19 +44,19 @@ def _part(column: Column, part: str) -> tuple[IntArray, BoolArray]:
     return whole, present
 
 
-def read_parts(grid: Grid, roles: Roles) -> tuple[dict[str, IntArray], BoolArray]:
+def read_parts(raw: RawTable, roles: TimeColumns) -> tuple[dict[str, IntArray], BoolArray]:
     """The columns that hold one part of a time each, and the rows that have them all."""
     wanted = [part for part in RANGES if part in roles]
-    parts, found = {}, np.ones(grid[min(roles.values())].size, np.bool_)
+    parts, found = {}, np.ones(raw[min(roles.values())].size, np.bool_)
     for part in wanted:
-        parts[part], present = _part(grid[roles[part]], part)
+        parts[part], present = _part(raw[roles[part]], part)
         if part != wanted[-1] or "clock" in roles:
-            parts[part], present = _fill_down(parts[part], present, grid[roles[part]])
+            parts[part], present = _fill_down(parts[part], present, raw[roles[part]])
         found &= present
     for part, whole in parts.items():
         low, high = RANGES[part]
         if (wrong := found & ((whole < low) | (whole > high))).any():
-            cell = grid[roles[part]].cite(int(wrong.argmax()))
+            cell = raw[roles[part]].cite(int(wrong.argmax()))
             raise DataError(f"{cell}, which is no {part}. Correct or remove that line.")
     return parts, found
 
@@ -72,38 +72,38 @@ def _require_calendar_years(column: Column, years: IntArray, months: IntArray, f
         )
 
 
-def read_moments(grid: Grid, roles: Roles, order: DateOrder | None) -> Moments:
-    parts, found = read_parts(grid, roles) if roles else ({}, np.zeros(0, np.bool_))
+def read_timestamps(raw: RawTable, roles: TimeColumns, order: DateOrder | None) -> Timestamps:
+    parts, found = read_parts(raw, roles) if roles else ({}, np.zeros(0, np.bool_))
     if "date" in roles or "number" in roles:
-        column = grid[roles.get("date", roles.get("number", 0))]
-        moments = read_stamps(column, order) if "date" in roles else read_bare_dates(column)
-        if moments is None:
+        column = raw[roles.get("date", roles.get("number", 0))]
+        times = read_dates(column, order) if "date" in roles else read_bare_dates(column)
+        if times is None:
             raise DataError(
                 f"column {column.name!r} holds numbers that are no dates. Name the dates with --time."
             )
         if len(roles) > 1:
-            moments.days, moments.found = _fill_down(moments.days, moments.found, column)
-            moments.found &= found
+            times.days, times.found = _fill_down(times.days, times.found, column)
+            times.found &= found
     elif "year" in parts and ("month" in parts or "day of year" in parts):
         month = 1 if "day" not in parts and "day of year" in parts else parts.get("month", 1)
-        moments = Moments.of(found, day_numbers(parts["year"], month, 1)[0], monthly=True)
+        times = Timestamps.of(found, day_numbers(parts["year"], month, 1)[0], monthly=True)
         if "month" in parts and "day of year" not in parts:
-            _require_calendar_years(grid[roles["year"]], parts["year"], parts["month"], found)
+            _require_calendar_years(raw[roles["year"]], parts["year"], parts["month"], found)
     else:
         found_only = f"it has {' and '.join(roles)} but no full dates" if roles else "no column holds dates"
         raise NoTableError(f"{found_only}. Name the columns that spell the day or month with --time.")
-    if moments.monthly and (day := next((part for part in ("day", "day of year") if part in parts), None)):
+    if times.monthly and (day := next((part for part in ("day", "day of year") if part in parts), None)):
         unit = "M8[M]" if day == "day" else "M8[Y]"
-        starts, moments.days = moments.days, moments.days + parts[day] - 1
+        starts, times.days = times.days, times.days + parts[day] - 1
         # Forms with 31 rows to every month leave the days that do not exist empty.
-        moments.found &= starts.view("M8[D]").astype(unit) == moments.days.view("M8[D]").astype(unit)
-        moments.monthly = False
+        times.found &= starts.view("M8[D]").astype(unit) == times.days.view("M8[D]").astype(unit)
+        times.monthly = False
     if "clock" in roles:
-        timed = add_clock(moments, grid[roles["clock"]])
-        if 2 * timed.sum() > moments.found.sum():
-            moments.found &= timed
+        timed = add_clock(times, raw[roles["clock"]])
+        if 2 * timed.sum() > times.found.sum():
+            times.found &= timed
     elif "hour" in parts:
-        moments.seconds[:] = parts["hour"] * 3600 + parts.get("minute", 0) * 60
+        times.seconds[:] = parts["hour"] * 3600 + parts.get("minute", 0) * 60
     elif "time of day" in parts:
-        moments.seconds[:] = parts["time of day"] // 100 * 3600 + parts["time of day"] % 100 * 60
-    return moments
+        times.seconds[:] = parts["time of day"] // 100 * 3600 + parts["time of day"] % 100 * 60
+    return times

@@ -86,7 +86,7 @@ def _cut_plain(block: bytes, separator: str, wanted: Sequence[int]) -> list[Byte
     return columns
 
 
-class Grid:
+class RawTable:
     """The lines of a text from `first_line` on. A column is cut out when it is first asked for."""
 
     def __init__(self, data: bytes, separator: str, first_line: int, names: Sequence[str]) -> None:

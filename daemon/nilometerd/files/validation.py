@@ -6,12 +6,12 @@ import numpy as np
 
 from nilometer.arrays import BoolArray, FloatArray
 from nilometer.errors import DataError
-from nilometerd.files.cells import Column, shape_of
-from nilometerd.files.dates import Moments, day_numbers, is_sorted
-from nilometerd.files.grid import SPACES, Grid
-from nilometerd.files.outline import Kind, Outline
-from nilometerd.files.stamps import stamp_of
-from nilometerd.files.words import QUALITY, TOTALS, fold, words_of
+from nilometerd.files.cells import Column, pattern_of
+from nilometerd.files.date_formats import date_format
+from nilometerd.files.dates import Timestamps, day_numbers, is_sorted
+from nilometerd.files.raw_table import SPACES, RawTable
+from nilometerd.files.sniffing import CellType, Outline
+from nilometerd.files.vocabulary import QUALITY, TOTALS, fold, words_of
 
 _SECTION = re.compile(r"\d{4}(-\d{4})?|\D*|(#|//).*")
 _BAD = rb'(?i)^[\s"]*(bad|invalid|schlecht|mauvais)'
@@ -20,39 +20,41 @@ _YEARS_OUT_DAYS = 400
 
 def _names_month(text: str) -> bool:
     """Whether a line is labelled like `Jan 2024`, as a subtotal among days is."""
-    stamp = stamp_of(shape_of(text))
+    stamp = date_format(pattern_of(text))
     return stamp is not None and stamp.order == "y"
 
 
 def _rows_matching(column: Column, pattern: bytes) -> BoolArray:
     rows = np.zeros(column.size, np.bool_)
-    for group in column.groups:
-        if re.search(pattern, group.shape):
-            rows[group.rows] = True
+    for block in column.blocks:
+        if re.search(pattern, block.pattern):
+            rows[block.rows] = True
     return rows
 
 
-def require_aligned(outline: Outline, grid: Grid, used: list[int], timed: BoolArray) -> None:
+def require_aligned(outline: Outline, raw: RawTable, used: list[int], timed: BoolArray) -> None:
     """Refuse rows whose cells have slipped out of their columns."""
     if outline.separator == SPACES:
-        numeric = [index for index in range(len(outline.sample)) if outline.kind(index) == Kind.NUMBER]
+        numeric = [
+            index for index in range(len(outline.sample)) if outline.column_type(index) == CellType.NUMBER
+        ]
         first, last = min(used), max(numeric, default=0)
         if last > first:
-            short = timed & _rows_matching(grid[first], rb".") & ~_rows_matching(grid[last], rb".")
+            short = timed & _rows_matching(raw[first], rb".") & ~_rows_matching(raw[last], rb".")
             if short[: np.flatnonzero(timed)[-1]].any():
                 raise DataError(
-                    f"line {grid.first_line + short.argmax()} has too few cells, and blanks do not show which is "
+                    f"line {raw.first_line + short.argmax()} has too few cells, and blanks do not show which is "
                     "missing. Write NA in the empty cells, or save the file with commas or tabs."
                 )
     elif outline.separator == "," and outline.headed:
-        beyond = grid[outline.headed]
+        beyond = raw[outline.headed]
         # A comma in a number leaves digits over. One in a text before it pushes a whole number out.
-        after_text = any(outline.kind(index) == Kind.TEXT for index in range(max(used)))
+        after_text = any(outline.column_type(index) == CellType.TEXT for index in range(max(used)))
         long = timed & _rows_matching(beyond, rb'^\s*[-0.,"]*0[\s"]*$' if after_text else rb"^[0.]+\s*$")
         if long.any():
             row = int(long.argmax())
             raise DataError(
-                f"line {grid.first_line + row} has more cells than there are headings ({beyond.text(row)!r} is "
+                f"line {raw.first_line + row} has more cells than there are headings ({beyond.text(row)!r} is "
                 "left over), as when a comma stands inside a number. Put such cells in quotes, separate the "
                 "cells with semicolons, or give every column a heading."
             )
@@ -96,23 +98,23 @@ def text_notes(column: Column, values: FloatArray, rows: BoolArray) -> list[str]
     return [f"Cells that hold no number count as gaps: {texts.sum():,}; {example}."]
 
 
-def drop_bad(outline: Outline, grid: Grid, value: int, values: FloatArray, rows: BoolArray) -> list[str]:
+def drop_bad(outline: Outline, raw: RawTable, value: int, values: FloatArray, rows: BoolArray) -> list[str]:
     """Blank the values that a historian marks bad, for which it writes zero or the last good one."""
     marks = [index for index, name in enumerate(outline.names) if QUALITY.intersection(words_of(name))]
     marks = [index for index in marks if index != value and (len(marks) == 1 or index == value + 1)]
     if not marks:
         return []
-    bad = rows & ~np.isnan(values) & _rows_matching(grid[marks[0]], _BAD)
+    bad = rows & ~np.isnan(values) & _rows_matching(raw[marks[0]], _BAD)
     if not bad.any():
         return []
     values[bad] = np.nan
-    return [f"Values marked bad count as gaps: {bad.sum():,}; {grid[marks[0]].cite(int(bad.argmax()))}."]
+    return [f"Values marked bad count as gaps: {bad.sum():,}; {raw[marks[0]].cite(int(bad.argmax()))}."]
 
 
-def mend_order(moments: Moments, first_line: int) -> list[str]:
+def mend_order(times: Timestamps, first_line: int) -> list[str]:
     """Turn back dates whose day and month a spreadsheet swapped, and refuse a lone one that is years out."""
-    rows = np.flatnonzero(moments.found)
-    days = moments.days[rows]
+    rows = np.flatnonzero(times.found)
+    days = times.days[rows]
     if len(days) < 5 or is_sorted(days):
         return []
     # A spreadsheet that expects the other order converts days up to the 12th, and leaves the rest as text.
@@ -121,7 +123,7 @@ def mend_order(moments: Moments, first_line: int) -> list[str]:
     year, month = np.divmod(months.view(np.int64), 12)
     swapped = np.where(day <= 12, day_numbers(year + 1970, day, month + 1)[0], days)
     if (day > 12).any() and len(np.unique(days[swapped != days])) >= 3 and is_sorted(swapped):
-        moments.days[rows] = swapped
+        times.days[rows] = swapped
         return [
             "Dates up to the 12th have day and month swapped, as a spreadsheet does. They were turned back."
         ]

@@ -7,7 +7,8 @@ import numpy as np
 
 from nilometer.arrays import FloatArray
 from nilometer.errors import DataError
-from nilometerd.files.cells import Column, shape_of
+from nilometerd.files.cells import Column, pattern_of
+from nilometerd.files.date_formats import date_format
 from nilometerd.files.dates import (
     DAY_S,
     FIRST_YEAR,
@@ -15,11 +16,10 @@ from nilometerd.files.dates import (
     read_bare_dates,
 )
 from nilometerd.files.numbers import rough_numbers
-from nilometerd.files.outline import Kind, Outline, kind_of
-from nilometerd.files.stamps import stamp_of
-from nilometerd.files.words import BOOKKEEPING, ENDS, PARTS, TIME
+from nilometerd.files.sniffing import CellType, Outline, cell_type
+from nilometerd.files.vocabulary import BOOKKEEPING, ENDS, PARTS, TIME
 
-Roles = dict[str, int]
+TimeColumns = dict[str, int]
 """The column for each of "date", "number" (a date in bare digits), "clock" and the keys of `RANGES`."""
 
 _QUALIFIERS = TIME | ENDS | {"nu", "no", "of", "calendar"}
@@ -37,7 +37,7 @@ RANGES = {
 
 def _integers(outline: Outline, index: int, part: str = "") -> FloatArray:
     """The numbers among a column's first cells, if they are all whole. A year may have been saved as 2,024."""
-    cells = [cell for cell in outline.sample[index] if kind_of(cell) == Kind.NUMBER]
+    cells = [cell for cell in outline.sample[index] if cell_type(cell) == CellType.NUMBER]
     numbers = rough_numbers(Column.of(cells), grouped=part == "year") if cells else np.empty(0)
     return numbers if (numbers == numbers.round()).all() else numbers[:0]
 
@@ -51,7 +51,7 @@ def _fits(outline: Outline, index: int, part: str) -> bool:
 
 def _part_headed(outline: Outline, index: int) -> str | None:
     """The part of a time that a column's heading names and its cells bear out."""
-    if outline.kind(index) == Kind.MONTH_NAME:
+    if outline.column_type(index) == CellType.MONTH_NAME:
         return "month"
     words = outline.words(index)
     if words[:1] == ["day"] and words[-1] == "year":
@@ -71,19 +71,19 @@ def _part_headed(outline: Outline, index: int) -> str | None:
 
 
 def _is_bare_date(outline: Outline, index: int, named: bool) -> bool:
-    if outline.kind(index) != Kind.NUMBER:
+    if outline.column_type(index) != CellType.NUMBER:
         return False
     column = Column.of(outline.sample[index])
     with suppress(DataError):
-        if (moments := read_bare_dates(column)) is not None and not _fits(outline, index, "year"):
-            steps = np.diff((moments.days * DAY_S + moments.seconds)[moments.found])
+        if (times := read_bare_dates(column)) is not None and not _fits(outline, index, "year"):
+            steps = np.diff((times.days * DAY_S + times.seconds)[times.found])
             steps = steps[steps != 0]
             if not len(steps):
                 return named
             even = np.mean(np.abs(steps / (np.median(steps) or 1) - 1) < 0.12) > 0.8
             ordered = max(np.mean(steps > 0), np.mean(steps < 0)) > 0.8
             # A row counter steps as evenly as serial days do, but starts far too low for a date since 1927.
-            dated = moments.days[moments.found].min() > _EARLIEST_UNNAMED_DAY
+            dated = times.days[times.found].min() > _EARLIEST_UNNAMED_DAY
             return bool(named or (even and ordered and dated))
     return False
 
@@ -95,7 +95,9 @@ def _date_column(outline: Outline, columns: list[int]) -> int | None:
         words, moves = set(outline.words(index)), len(set(outline.sample[index])) > 1
         return not words & BOOKKEEPING, moves, not words & ENDS
 
-    return max((index for index in columns if outline.kind(index) == Kind.DATE), key=merit, default=None)
+    return max(
+        (index for index in columns if outline.column_type(index) == CellType.DATE), key=merit, default=None
+    )
 
 
 def _holds_years(outline: Outline, index: int) -> bool:
@@ -106,7 +108,7 @@ def _holds_years(outline: Outline, index: int) -> bool:
     )
 
 
-def _unheaded_parts(outline: Outline, columns: list[int], roles: Roles, named: bool) -> None:
+def _unheaded_parts(outline: Outline, columns: list[int], roles: TimeColumns, named: bool) -> None:
     """Take a year and the columns next to it for month, day and hour, as long as rows still share a time."""
     for index in columns:
         if index not in roles.values() and (
@@ -144,7 +146,7 @@ def _bare_date_column(outline: Outline, columns: list[int], named: bool) -> int 
 
 def _lacking(cells: list[str]) -> tuple[str, ...]:
     """The parts of a time that other columns may add to these stamps. A constant midnight is no time."""
-    stamps = [(cell, stamp) for cell in cells if (stamp := stamp_of(shape_of(cell)))]
+    stamps = [(cell, stamp) for cell in cells if (stamp := date_format(pattern_of(cell)))]
     clocks = [(cell.encode(), stamp.clock) for cell, stamp in stamps if stamp.clock]
     if any(int(cell[field.start : field.stop]) for cell, clock in clocks for field in clock.fields):
         return ()
@@ -152,9 +154,9 @@ def _lacking(cells: list[str]) -> tuple[str, ...]:
     return ("day", "hour", "minute", "time of day")[not monthly :]
 
 
-def find_roles(outline: Outline, columns: list[int], *, named: bool) -> Roles:
+def find_time_columns(outline: Outline, columns: list[int], *, named: bool) -> TimeColumns:
     """Work out which of `columns` spell the time. With `named`, the user has said that they do."""
-    parts: Roles = {}
+    parts: TimeColumns = {}
     for index in columns:
         if part := _part_headed(outline, index):
             parts.setdefault(part, index)
@@ -170,7 +172,11 @@ def find_roles(outline: Outline, columns: list[int], *, named: bool) -> Roles:
         roles = {role: whole} | {part: parts[part] for part in lacking if part in parts}
         if not lacking:
             return roles
-    clocks = [index for index in columns if outline.kind(index) == Kind.CLOCK and index not in roles.values()]
+    clocks = [
+        index
+        for index in columns
+        if outline.column_type(index) == CellType.TIME and index not in roles.values()
+    ]
     if clocks:
         roles["clock"] = min(clocks, key=lambda index: bool(ENDS.intersection(outline.words(index))))
         roles.pop("hour", None)

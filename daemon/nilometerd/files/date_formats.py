@@ -1,10 +1,10 @@
-"""Where the year, month, day, time of day and offset stand in a time stamp of a given shape."""
+"""Where the year, month, day, time of day and offset stand in a time stamp of a given pattern."""
 
 import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from nilometerd.files.words import FILLERS, fold, is_weekday, month_of
+from nilometerd.files.vocabulary import FILLERS, fold, is_weekday, month_of
 
 Field = range
 """The positions of a run of digits."""
@@ -25,7 +25,7 @@ _COMPACT = {6: (4, 2), 8: (4, 2, 2), 10: (4, 2, 2, 2), 12: (4, 2, 2, 2, 2), 14: 
 
 
 @dataclass(frozen=True, slots=True)
-class Clock:
+class TimeFormat:
     """A time of day. `half` is "a" or "p" on a 12-hour clock. `sign` is 0 without an offset from UTC."""
 
     fields: tuple[Field, ...]
@@ -36,7 +36,7 @@ class Clock:
 
 
 @dataclass(frozen=True, slots=True)
-class Stamp:
+class DateFormat:
     """`fields` are the numbers of the date, in the order that `order` gives by their initials.
 
     An order of "?" leaves three numbers open. `month` is set where the month is spelled out.
@@ -45,7 +45,7 @@ class Stamp:
     fields: tuple[Field, ...] = ()
     order: str = ""
     month: int = 0
-    clock: Clock | None = None
+    clock: TimeFormat | None = None
     dotted: bool = False
 
 
@@ -53,23 +53,23 @@ def _fields(match: re.Match[bytes], *names: str) -> tuple[Field, ...]:
     return tuple(range(*match.span(name)) for name in names if match[name])
 
 
-def _take_clock(shape: bytes) -> tuple[Clock | None, bytes]:
-    """The time of day, and the shape with it blanked out."""
-    match = _CLOCK.search(shape)
+def _take_clock(pattern: bytes) -> tuple[TimeFormat | None, bytes]:
+    """The time of day, and the pattern with it blanked out."""
+    match = _CLOCK.search(pattern)
     if match is None:
-        return None, shape
-    half = _HALF.match(shape, match.end())
-    zone = _ZONE.match(shape, (half or match).end())
+        return None, pattern
+    half = _HALF.match(pattern, match.end())
+    zone = _ZONE.match(pattern, (half or match).end())
     assert zone is not None  # Every part of it is optional.
     sign = -1 if zone["sign"] == b"-" else int(bool(zone["sign"] or zone["utc"]))
-    clock = Clock(
+    clock = TimeFormat(
         _fields(match, "bare", "hour", "minute", "second"),
         half[1].decode().lower() if half else "",
         sign,
         _fields(zone, "hours", "minutes"),
         named_zone=bool(zone["name"]) and not sign,
     )
-    return clock, shape[: match.start()].ljust(zone.end()) + shape[zone.end() :]
+    return clock, pattern[: match.start()].ljust(zone.end()) + pattern[zone.end() :]
 
 
 def _split(field: Field, lengths: tuple[int, ...]) -> list[Field]:
@@ -86,14 +86,14 @@ def _order(lengths: list[int], named_month: bool) -> str | None:
 
 
 @lru_cache(maxsize=4096)
-def stamp_of(shape: bytes) -> Stamp | None:
-    """How to read a shape as a date, a month, a month's name or a time of day; None if it is none.
+def date_format(pattern: bytes) -> DateFormat | None:
+    """How to read a pattern as a date, a month, a month's name or a time of day; None if it is none.
 
     A span from one to another counts as its beginning.
     """
-    if span := _SPAN.fullmatch(shape):
-        return stamp_of(span[1])
-    clock, rest = _take_clock(shape)
+    if span := _SPAN.fullmatch(pattern):
+        return date_format(span[1])
+    clock, rest = _take_clock(pattern)
     fields: list[Field] = []
     months: list[int] = []
     utc = False
@@ -119,12 +119,12 @@ def stamp_of(shape: bytes) -> Stamp | None:
             tail = _split(tail[0], (2,) * (len(tail[0]) // 2))
         if len(tail) > 3 or any(len(field) > 2 for field in tail):
             return None
-        clock = Clock(tuple(tail), sign=int(utc))
+        clock = TimeFormat(tuple(tail), sign=int(utc))
     if not fields and not month:
-        return Stamp(clock=clock) if clock else None
+        return DateFormat(clock=clock) if clock else None
     order = _order([len(field) for field in fields], bool(month))
     if order is None:
         return None
-    return Stamp(
-        tuple(fields), order, month, clock, dotted=shape[fields[0].stop :][:1] == b"." if fields else False
+    return DateFormat(
+        tuple(fields), order, month, clock, dotted=pattern[fields[0].stop :][:1] == b"." if fields else False
     )

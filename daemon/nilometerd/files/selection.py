@@ -8,10 +8,10 @@ from nilometer.arrays import BoolArray, FloatArray, IntArray
 from nilometer.errors import DataError
 from nilometer.screening import is_sentinel
 from nilometerd.files.cells import Column
-from nilometerd.files.grid import Grid
-from nilometerd.files.numbers import rough_numbers, spellings
-from nilometerd.files.outline import Kind, NoTableError, Outline
-from nilometerd.files.words import CODES, PARTS, VALUE, fold
+from nilometerd.files.numbers import number_formats, rough_numbers
+from nilometerd.files.raw_table import RawTable
+from nilometerd.files.sniffing import CellType, NoTableError, Outline
+from nilometerd.files.vocabulary import CODES, PARTS, VALUE, fold
 
 _MOST_COMPARED = 40
 _CALENDAR = frozenset({"week", "weekday", "quarter"}).union(*PARTS.values())
@@ -19,8 +19,8 @@ _CALENDAR = frozenset({"week", "weekday", "quarter"}).union(*PARTS.values())
 
 def _holds_numbers(column: Column) -> bool:
     """Whether numbers outweigh other text with digits in it. Words alone, such as `Ice`, are gaps."""
-    numeric = sum(len(group.cells) for group in column.groups if spellings(group.shape))
-    other = sum(len(g.cells) for g in column.groups if b"0" in g.shape and not spellings(g.shape))
+    numeric = sum(len(block.cells) for block in column.blocks if number_formats(block.pattern))
+    other = sum(len(g.cells) for g in column.blocks if b"0" in g.pattern and not number_formats(g.pattern))
     return numeric > other
 
 
@@ -41,13 +41,15 @@ def _is_label(words: list[str], numbers: FloatArray) -> bool:
     return bool((coded and (counts or few)) or (len(words) == 1 and words[0] in _CALENDAR))
 
 
-def value_column(outline: Outline, grid: Grid, free: list[int], rows: BoolArray) -> int:
+def value_column(outline: Outline, raw: RawTable, free: list[int], rows: BoolArray) -> int:
     """The one column among `free` that can hold the readings."""
-    free = [index for index in free if outline.kind(index) not in (Kind.DATE, Kind.CLOCK)]
+    free = [index for index in free if outline.column_type(index) not in (CellType.DATE, CellType.TIME)]
     if len(free) > 1:
-        free = sorted(sorted(free, key=lambda index: outline.kind(index) != Kind.NUMBER)[:_MOST_COMPARED])
-        grid.load(free)
-        columns = {index: rough_numbers(grid[index])[rows] for index in free if _holds_numbers(grid[index])}
+        free = sorted(
+            sorted(free, key=lambda index: outline.column_type(index) != CellType.NUMBER)[:_MOST_COMPARED]
+        )
+        raw.load(free)
+        columns = {index: rough_numbers(raw[index])[rows] for index in free if _holds_numbers(raw[index])}
         numbers = {
             index: values[~np.isnan(values) & ~is_sentinel(values)] for index, values in columns.items()
         }
@@ -90,7 +92,7 @@ def _clashes(times_s: IntArray, values: FloatArray) -> BoolArray:
 
 
 def require_one_series(
-    grid: Grid, others: list[int], rows: IntArray, times_s: IntArray, values: FloatArray
+    raw: RawTable, others: list[int], rows: IntArray, times_s: IntArray, values: FloatArray
 ) -> None:
     """Refuse readings, in time order, of which many share their time. A few are corrections or clock changes."""
     if not (times_s[1:] == times_s[:-1]).any():
@@ -100,19 +102,19 @@ def require_one_series(
     # An hour that the clocks repeat is a small share of any record that spans a few days.
     if count < 3 or len(np.unique(times_s[1:][clashes] // 7200)) < 3:
         return
-    grid.load(others)
+    raw.load(others)
     keys = []
     for index in others:
-        codes, texts = grid[index].labels()
+        codes, texts = raw[index].labels()
         distinct = np.unique(codes[rows])
         told_apart = np.mean((np.diff(codes[rows]) != 0)[clashes])
         if told_apart > 0.9 and 2 * len(distinct) <= len(rows):
             keys.append((len(distinct), index, [texts[code] for code in distinct]))
     at = int(clashes.argmax())
-    lines = " and ".join(str(grid.first_line + row) for row in sorted(rows[at : at + 2]))
+    lines = " and ".join(str(raw.first_line + row) for row in sorted(rows[at : at + 2]))
     if keys and 200 * count > len(rows):
         _, index, texts = min(keys)
-        name = grid[index].name
+        name = raw[index].name
         raise DataError(
             f"it holds several series: lines {lines} have the same time, and column {name!r} has "
             f"{', '.join(map(repr, sorted(texts)[:12]))}. Pick one, as in "

@@ -9,11 +9,11 @@ from functools import lru_cache
 from itertools import groupby, pairwise
 
 from nilometer.errors import DataError
-from nilometerd.files.cells import shape_of
-from nilometerd.files.grid import SPACES, Row, rows_of
-from nilometerd.files.numbers import spellings
-from nilometerd.files.stamps import stamp_of
-from nilometerd.files.words import PARTS, TIME, fold, unaccented, words_of
+from nilometerd.files.cells import pattern_of
+from nilometerd.files.date_formats import date_format
+from nilometerd.files.numbers import number_formats
+from nilometerd.files.raw_table import SPACES, Row, rows_of
+from nilometerd.files.vocabulary import PARTS, TIME, fold, unaccented, words_of
 
 _SEPARATORS = (
     "\t",
@@ -36,33 +36,33 @@ class NoTableError(DataError):
     """A text or sheet that does not hold the readings asked for, though another sheet may."""
 
 
-class Kind(Enum):
+class CellType(Enum):
     EMPTY = auto()
     DATE = auto()
-    CLOCK = auto()
+    TIME = auto()
     MONTH_NAME = auto()
     NUMBER = auto()
     TEXT = auto()
 
 
 @lru_cache(maxsize=4096)
-def _kind(shape: bytes) -> Kind:
-    if not shape:
-        return Kind.EMPTY
+def _pattern_type(pattern: bytes) -> CellType:
+    if not pattern:
+        return CellType.EMPTY
     if (
-        any(not way.suffix for way in spellings(shape).values())
-        or shape == b"0000/0000"
-        or shape == b"0000-0000"
+        any(not way.suffix for way in number_formats(pattern).values())
+        or pattern == b"0000/0000"
+        or pattern == b"0000-0000"
     ):
-        return Kind.NUMBER
-    if stamp := stamp_of(shape):
-        return Kind.DATE if stamp.fields else Kind.MONTH_NAME if stamp.month else Kind.CLOCK
-    return Kind.TEXT
+        return CellType.NUMBER
+    if stamp := date_format(pattern):
+        return CellType.DATE if stamp.fields else CellType.MONTH_NAME if stamp.month else CellType.TIME
+    return CellType.TEXT
 
 
 @lru_cache(maxsize=4096)
-def kind_of(text: str) -> Kind:
-    return _kind(shape_of(text))
+def cell_type(text: str) -> CellType:
+    return _pattern_type(pattern_of(text))
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,14 +82,14 @@ class Outline:
     def names(self) -> list[str]:
         return [cells[0] if cells else str(number) for number, cells in enumerate(self.headings, 1)]
 
-    def kind(self, index: int) -> Kind:
+    def column_type(self, index: int) -> CellType:
         """What most of a column's first cells are."""
         cells = self.sample[index]
         # Databases put a time of day on the day before their calendar begins.
         if all(re.search(r"(1899.12.3[01]|30.12.1899|12.30.1899)[ T]", cell) for cell in cells):
-            return Kind.CLOCK
-        kinds = Counter(kind_of(cell) for cell in cells if cell)
-        return max(kinds, key=kinds.__getitem__, default=Kind.EMPTY)
+            return CellType.TIME
+        kinds = Counter(cell_type(cell) for cell in cells if cell)
+        return max(kinds, key=kinds.__getitem__, default=CellType.EMPTY)
 
     def words(self, index: int) -> list[str]:
         return words_of(self.headings[index][0]) if self.headings[index] else []
@@ -127,12 +127,12 @@ def _is_comment(row: Row) -> bool:
 
 
 def _count_dates(cells: list[str]) -> int:
-    return sum(kind_of(cell) == Kind.DATE for cell in cells)
+    return sum(cell_type(cell) == CellType.DATE for cell in cells)
 
 
-def _records(rows: list[Row], kinds: tuple[Kind, ...]) -> list[bool]:
+def _records(rows: list[Row], kinds: tuple[CellType, ...]) -> list[bool]:
     """Which rows have one of these kinds of cell in the column where most rows have their first."""
-    marks = [[not _is_comment(row) and kind_of(cell) in kinds for cell in row.cells] for row in rows]
+    marks = [[not _is_comment(row) and cell_type(cell) in kinds for cell in row.cells] for row in rows]
     firsts = Counter(mark.index(True) for mark in marks if len(mark) > 1 and True in mark)
     if not firsts:
         return [False] * len(rows)
@@ -142,13 +142,13 @@ def _records(rows: list[Row], kinds: tuple[Kind, ...]) -> list[bool]:
 
 def _find_records(rows: list[Row]) -> list[bool]:
     """Which rows hold readings: those with a date or, where dates are rare, those with a year or the like."""
-    dated = _records(rows, (Kind.DATE,))
+    dated = _records(rows, (CellType.DATE,))
     dated = [
         is_dated and _count_dates(row.cells) < MANY_DATES for is_dated, row in zip(dated, rows, strict=True)
     ]
-    counted = _records(rows, (Kind.NUMBER, Kind.MONTH_NAME))
+    counted = _records(rows, (CellType.NUMBER, CellType.MONTH_NAME))
     # A date may stand on each day's first row only.
-    timed = _records(rows, (Kind.CLOCK,))
+    timed = _records(rows, (CellType.TIME,))
     if any(date and time for date, time in zip(dated, timed, strict=True)) and sum(timed) > sum(dated):
         return timed
     return dated if 2 * sum(dated) >= sum(counted) else counted
@@ -157,7 +157,9 @@ def _find_records(rows: list[Row]) -> list[bool]:
 def _form(row: Row) -> tuple[int, list[bytes]]:
     """What the rows of one table have in common: their width and the spelling of their dates."""
     dates = [
-        re.sub(rb"0+|[a-zA-Z]+", b"0", shape_of(cell)) for cell in row.cells if kind_of(cell) == Kind.DATE
+        re.sub(rb"0+|[a-zA-Z]+", b"0", pattern_of(cell))
+        for cell in row.cells
+        if cell_type(cell) == CellType.DATE
     ]
     return len(row.cells), dates
 
@@ -178,7 +180,9 @@ def _first_record(rows: list[Row], records: list[bool]) -> int:
         seen = [row.cells for row in rows[: run[0]]]
         between = [row for row in rows[run[-1] + 1 : following[0]] if not _is_comment(row)]
         titles = [
-            r.cells for r in between if r.cells not in seen and Kind.NUMBER not in map(kind_of, r.cells[:1])
+            r.cells
+            for r in between
+            if r.cells not in seen and CellType.NUMBER not in map(cell_type, r.cells[:1])
         ]
         alike = _form(rows[run[-1]]) == _form(rows[longest[0]])
         headed = bool(seen) and _names_time(seen[-1]) and len(seen[-1]) >= len(rows[run[0]].cells)
@@ -189,8 +193,10 @@ def _first_record(rows: list[Row], records: list[bool]) -> int:
 
 def _is_mistyped(cells: list[str], above: list[str], width: int) -> bool:
     """Whether the row over the first reading is one too, with a time that cannot be read."""
-    under_headings = len(cells) == len(above) == width and all(kind_of(cell) == Kind.TEXT for cell in above)
-    return under_headings and Kind.NUMBER in map(kind_of, cells) and any(map(str.isdigit, cells[0]))
+    under_headings = len(cells) == len(above) == width and all(
+        cell_type(cell) == CellType.TEXT for cell in above
+    )
+    return under_headings and CellType.NUMBER in map(cell_type, cells) and any(map(str.isdigit, cells[0]))
 
 
 def _heading_rows(above: list[Row], sample: list[list[str]], separator: str) -> list[list[str]]:
@@ -220,7 +226,7 @@ def _heading_rows(above: list[Row], sample: list[list[str]], separator: str) -> 
 def _realign(cells: list[str], sample: list[list[str]]) -> list[str]:
     """Headings that blanks separate count only if there is one for each column."""
     width = sum(any(column) for column in sample)
-    clocks = [index for index, column in enumerate(sample) if kind_of(column[0]) == Kind.CLOCK]
+    clocks = [index for index, column in enumerate(sample) if cell_type(column[0]) == CellType.TIME]
     joined: list[str] = []
     for cell in cells:
         if joined and cell[0] in "([":
@@ -255,7 +261,7 @@ def _best_split(text: str) -> tuple[str, list[Row], list[bool]]:
     return ",", rows_of(text, ","), []
 
 
-def outline_of(data: bytes) -> Outline:
+def sniff(data: bytes) -> Outline:
     for lines in _SAMPLE_LINES:
         separator, rows, records = _best_split(_head(data, lines))
         if 4 * sum(records) > lines:

@@ -1,139 +1,126 @@
-"""A column of cells, grouped by pattern.
+"""The cells of a column. A workbook's numbers, dates and times keep their types; text is grouped by pattern.
 
-A cell's pattern is its text with every digit turned into 0. Millions of cells have only a handful of patterns,
-so each pattern is understood once, in Python, and its digits are then read for all its cells at once.
+A cell's pattern is its text with every digit turned into 0, as in `00.00.0000`. Millions of cells have only
+a handful of patterns, so each pattern is parsed once and NumPy then reads the digits of all its cells.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date, time, timedelta
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nilometer.arrays import BoolArray, IntArray
 
-Bytes = NDArray[np.uint8]
+Cell = str | float | date | time | timedelta
+_T = TypeVar("_T", bound=Cell)
 
-WIDEST_CELL = 128
-"""Bytes kept of a cell. What is longer is a remark, and neither a time nor a number."""
+_LONGEST_CELL = 128
+"""Characters kept of a cell. What is longer is a remark, and neither a time nor a number."""
 
-PADDING = " \t\"'="
-"""What may surround a cell's content, the marks that make a spreadsheet keep text as text included."""
-
-_ZEROED = bytes.maketrans(b"123456789", b"000000000")
-_COMMON_shapeS = 8
+_ZEROED = str.maketrans("123456789", "000000000")
 
 
-def pattern_of(text: str) -> bytes:
-    return text.encode()[:WIDEST_CELL].translate(_ZEROED)
+def trim(text: str) -> str:
+    """Drop spare blanks, and the marks that make a spreadsheet keep text as text, as in `="007"`."""
+    return " ".join(text.split()).strip(" \"'=")
 
 
-def _text(cell: Bytes) -> str:
-    return cell.tobytes().rstrip(b"\0").decode(errors="replace").strip(PADDING)
+def pattern_of(text: str) -> str:
+    return text[:_LONGEST_CELL].translate(_ZEROED)
+
+
+def text_of(cell: Cell) -> str:
+    """A cell as a heading, a label or a message shows it."""
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
 @dataclass(frozen=True, slots=True)
 class Block:
-    """Cells of one pattern: their bytes, one cell a row, and where they belong in the column."""
+    """Text cells of one pattern: their `rows` (n,) in the column, and their `digits` (n, zeros in it)."""
 
-    pattern: bytes
-    cells: Bytes
-    rows: slice | IntArray
+    pattern: str
+    rows: IntArray
+    digits: NDArray[np.uint8]
 
-    def integers(self, positions: Sequence[int]) -> IntArray:
-        """The number that the digits at up to 18 positions spell, for each cell."""
-        total: NDArray[np.signedinteger] = np.zeros(
-            len(self.cells), np.int32 if len(positions) < 9 else np.int64
-        )
-        for position in positions:
-            total *= 10
-            total += self.cells[:, position]
-        total -= ord("0") * (10 ** len(positions) // 9)
-        return total.astype(np.int64, copy=False)
+    def integers(self, field: range) -> IntArray:
+        """The number that each cell has at a run of zeros in the pattern; 0 for an empty run."""
+        first = self.pattern.count("0", 0, field.start)
+        return self.digits[:, first : first + len(field)] @ 10 ** np.arange(len(field))[::-1]
 
-    def numbered(self) -> IntArray:
-        return np.arange(self.rows.start, self.rows.stop) if isinstance(self.rows, slice) else self.rows
+    def fill(self, template: str) -> NDArray[np.bytes_]:
+        """For each cell, the template in UTF-8 with the cell's digits in place of its zeros."""
+        letters = np.frombuffer(template.encode(), np.uint8)
+        places = np.flatnonzero(letters == ord("0"))
+        filled = np.tile(letters, (len(self.rows), 1))
+        filled[:, places] += self.digits[:, : len(places)]
+        return filled.view(f"S{len(letters)}")[:, 0]
 
 
-def _pattern_blocks(cells: Bytes, first: int) -> Iterator[Block]:
-    digits = cells - np.uint8(ord("0"))
-    patterns = cells - digits * (digits < 10)
-    words = patterns.view(np.uint64)
-
-    def block(rows: IntArray) -> Block:
-        return Block(patterns[rows[0]].tobytes().rstrip(b"\0"), cells.take(rows, axis=0), rows + first)
-
-    if np.array_equal(words[1:], words[:-1]):
-        yield Block(patterns[0].tobytes().rstrip(b"\0"), cells, slice(first, first + len(cells)))
-        return
-    # Comparing is much cheaper than sorting, and the first few patterns met hold nearly all the cells.
-    left = np.ones(len(cells), np.bool_)
-    for _ in range(_COMMON_shapeS):
-        model = words[left.argmax()]
-        same = np.logical_and.reduce([words[:, i] == model[i] for i in range(len(model))])
-        yield block(np.flatnonzero(same))
-        left &= ~same
-        if not left.any():
-            return
-    rest = np.flatnonzero(left)
-    keys = patterns[rest].view(f"S{cells.shape[1]}")[:, 0]
-    order = np.argsort(keys, kind="stable")
-    yield from map(block, np.split(rest[order], np.flatnonzero(keys[order][1:] != keys[order][:-1]) + 1))
+def blocks_of(texts: Sequence[str], rows: IntArray) -> Iterator[Block]:
+    """Group texts by pattern, leaving out the empty ones."""
+    width = min(max(map(len, texts), default=0), _LONGEST_CELL) or 1
+    letters = np.array(texts, f"U{width}")[:, None].view(np.uint32)
+    is_digit = (letters >= ord("0")) & (letters <= ord("9"))
+    patterns = np.where(is_digit, np.uint32(ord("0")), letters).view(f"U{width}")[:, 0]
+    order = np.argsort(patterns, kind="stable")
+    for same in np.split(order, np.flatnonzero(patterns[order[1:]] != patterns[order[:-1]]) + 1):
+        if len(same) and (pattern := trim(patterns[same[0]])):
+            digits = letters[same][:, is_digit[same[0]]] - ord("0")
+            yield Block(pattern, rows[same], digits.astype(np.uint8))
 
 
 class Column:
-    """The cells under one heading. Row 0 stands on line `first_line` of the file, if that is set."""
+    """The cells under one heading; empty ones take no room. Row 0 is on line `first_line`, if that is set."""
 
-    def __init__(self, name: str, first_line: int) -> None:
-        self.name = name
-        self.first_line = first_line
+    def __init__(self, cells: Sequence[Cell] = (), name: str = "", first_line: int = 0) -> None:
+        self.name, self.first_line, self.size = name, first_line, 0
         self.blocks: list[Block] = []
-        self.size = 0
+        self._typed: dict[int, Cell] = {}
+        self.extend(cells)
 
-    @classmethod
-    def of(cls, texts: Iterable[str], name: str = "", first_line: int = 0) -> "Column":
-        column = cls(name, first_line)
-        column.extend(pack(texts))
-        return column
-
-    def extend(self, cells: Bytes) -> None:
-        """Add cells, one a row, padded with zero bytes to a multiple of eight."""
-        self.blocks.extend(_pattern_blocks(cells, self.size))
+    def extend(self, cells: Sequence[Cell]) -> None:
+        texts = [cell if isinstance(cell, str) else "" for cell in cells]
+        if texts != cells:
+            self._typed |= {row: c for row, c in enumerate(cells, self.size) if not isinstance(c, str)}
+        self.blocks += blocks_of(texts, self.size + np.arange(len(cells)))
         self.size += len(cells)
 
-    def text(self, row: int) -> str:
-        for block in self.blocks:
-            rows = block.numbered()
-            if rows[0] <= row <= rows[-1] and rows[at := np.searchsorted(rows, row)] == row:
-                return _text(block.cells[at])
-        raise IndexError(row)
+    def typed(self, wanted: type[_T]) -> tuple[IntArray, list[_T]]:
+        """The rows and values of a workbook's cells of one type."""
+        found = {row: cell for row, cell in self._typed.items() if isinstance(cell, wanted)}
+        return np.array(list(found), np.int64), list(found.values())
 
-    def cite(self, row: int) -> str:
+    def matching(self, regex: str, *, typed: bool = False) -> BoolArray:
+        """Which rows have text in whose pattern `regex` is found, or with `typed` are not text at all."""
+        rows = np.zeros(self.size, np.bool_)
+        rows[list(self._typed)] = typed
+        for block in self.blocks:
+            rows[block.rows] = bool(re.search(regex, block.pattern))
+        return rows
+
+    def filled(self) -> BoolArray:
+        return self.matching(".", typed=True)
+
+    def texts(self, rows: BoolArray) -> NDArray[np.object_]:
+        """The text of each row, or at least of those asked for."""
+        texts = np.full(self.size, "", object)
+        for block in self.blocks:
+            if rows[block.rows].any():
+                distinct, inverse = np.unique(block.fill(block.pattern), return_inverse=True)
+                texts[block.rows] = np.array([text.decode() for text in distinct], object)[inverse]
+        for row in self._typed.keys() & np.flatnonzero(rows).tolist():
+            texts[row] = text_of(self._typed[row])
+        return texts
+
+    def text(self, row: int | np.integer) -> str:
+        return str(self.texts(np.arange(self.size) == row)[row])
+
+    def cite(self, row: int | np.integer) -> str:
         """A cell as an error message names it."""
         if not self.first_line:
             return f"{self.name} have {self.text(row)!r}"
         return f"line {self.first_line + row} has {self.text(row)!r} in column {self.name!r}"
-
-    def labels(self, among: BoolArray | None = None) -> tuple[IntArray, list[str]]:
-        """The distinct texts, and the number of its own for each row, or at least for those `among`."""
-        codes = np.zeros(self.size, np.int64)
-        known: dict[str, int] = {}
-        for block in self.blocks:
-            if among is not None and not among[block.rows].any():
-                continue
-            keys = block.cells.view(f"S{block.cells.shape[1]}")[:, 0]
-            _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
-            numbers = [known.setdefault(_text(block.cells[at]), len(known)) for at in firsts]
-            codes[block.rows] = np.array(numbers)[inverse]
-        return codes, list(known)
-
-
-def pack(texts: Iterable[str]) -> Bytes:
-    """Texts in the form that `Column.extend` takes."""
-    encoded = [text.encode() for text in texts]
-    width = padded(max(map(len, encoded)))
-    return np.array(encoded, f"S{width}").view(np.uint8).reshape(-1, width)
-
-
-def padded(length: int) -> int:
-    return min(max(-(-length // 8) * 8, 8), WIDEST_CELL)

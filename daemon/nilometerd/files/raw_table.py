@@ -1,120 +1,113 @@
-"""Separated text cut into rows and columns."""
+"""A table whose cells are not yet interpreted: its headings, the types of its columns, and the columns."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
-
-import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from collections import Counter
+from collections.abc import Iterable
+from datetime import date
+from enum import Enum, auto
+from itertools import islice
 
 from nilometer.errors import DataError
-from nilometerd.files.cells import PADDING, WIDEST_CELL, Bytes, Column, pack, padded
+from nilometerd.files.cells import Cell, Column, pattern_of, text_of
+from nilometerd.files.date_formats import date_format
+from nilometerd.files.numbers import number_formats
+from nilometerd.files.sheets import Sheet
+from nilometerd.files.vocabulary import fold, unaccented, words_of
 
-SPACES = " "
-"""As a separator, any run of blanks."""
-
-_BLOCK_BYTES = 1 << 19  # Work on a block stays in the processor's cache.
-_KEEP = np.tril(np.full((WIDEST_CELL + 1, WIDEST_CELL), 255, np.uint8), -1)
-_SWALLOWED_ROW = r"\n[^\n]*\d[-/.]\d+[-/.]\d[^\n]*{0}|\n[^\n]*{0}[^\n]*\d[-/.]\d+[-/.]\d|\n\d+{0}"
-
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
+_CHUNK_ROWS = 8192  # Rows held as Python objects at one time.
+# Access and Excel put a bare time of day on the day before their calendar begins.
+_DAY_ZERO = re.compile(r"(1899.12.3[01]|30.12.1899|12.30.1899)[ T]")
 
 
-def _records(text: str, separator: str, first_line: int) -> Iterator[list[str]]:
-    """One list of cells for each line. The later lines of a cell in quotes give empty lists."""
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    done = 0
-    try:
-        for cells in reader:
-            further = reader.line_num - done - 1
-            if further and any(re.search(_SWALLOWED_ROW.format(re.escape(separator)), c) for c in cells):
-                raise csv.Error
-            yield cells
-            yield from [[]] * further
-            done = reader.line_num
-    except csv.Error:
-        raise DataError(
-            f"line {first_line + done} opens a quotation mark that is not closed. Remove or close it."
-        ) from None
+class NoTableError(DataError):
+    """A text or sheet that does not hold the readings asked for, though another sheet may."""
 
 
-def rows_of(text: str, separator: str) -> list[Row]:
-    """The rows that hold anything. Quotation marks in comment lines need not pair up."""
-    text = re.sub(r"(?m)^#.*", lambda comment: comment[0].replace('"', ""), text)
-    if separator == SPACES:
-        text = text.replace("\t", " ")
-    rows = []
-    for line, record in enumerate(_records(text, separator, 1), 1):
-        cells = [" ".join(cell.split()).strip(PADDING) for cell in record]
-        if any(cells):
-            rows.append(Row(line, cells))
-    return rows
+class CellType(Enum):
+    EMPTY = auto()
+    DATE = auto()
+    TIME = auto()
+    MONTH_NAME = auto()
+    NUMBER = auto()
+    TEXT = auto()
 
 
-def _blocks(data: bytes, start: int) -> Iterator[bytes]:
-    while start < len(data):
-        stop = data.find(b"\n", start + _BLOCK_BYTES) + 1 or len(data)
-        if data.find(b'"', start, stop) >= 0 and data.count(b'"', start, stop) % 2:
-            closing = data.find(b'"', stop, stop + _BLOCK_BYTES)
-            stop = data.find(b"\n", closing) + 1 if closing >= 0 else stop
-        yield data[start:stop]
-        start = stop
+def cell_type(cell: Cell) -> CellType:
+    if isinstance(cell, float):
+        return CellType.NUMBER
+    if not isinstance(cell, str):
+        return CellType.DATE if isinstance(cell, date) else CellType.TIME
+    pattern = pattern_of(cell)
+    if pattern in ("0000/0000", "0000-0000") or any(not f.unit for f in number_formats(pattern).values()):
+        return CellType.NUMBER
+    if form := date_format(pattern):
+        return CellType.DATE if form.fields else CellType.MONTH_NAME if form.month else CellType.TIME
+    return CellType.TEXT if cell else CellType.EMPTY
 
 
-def _cut_plain(block: bytes, separator: str, wanted: Sequence[int]) -> list[Bytes] | None:
-    """The wanted columns of a block, or None if quotation marks hide a separator or a line end."""
-    raw = np.frombuffer(block + bytes(WIDEST_CELL), np.uint8)
-    ends = np.flatnonzero((raw == ord(separator)) | (raw == ord("\n")))
-    if b'"' in block and np.logical_xor.accumulate(raw == ord('"'))[ends].any():
-        return None
-    starts = np.concatenate(([0], ends[:-1] + 1))
-    lasts = np.flatnonzero(raw[ends] == ord("\n"))
-    firsts = np.concatenate(([0], lasts[:-1] + 1))
-    columns = []
-    for index in wanted:
-        at = np.minimum(firsts + index, lasts)
-        begin = starts[at]
-        lengths = np.minimum(ends[at] - begin, WIDEST_CELL) * (at - firsts == index)
-        width = padded(int(lengths.max()))
-        cells = sliding_window_view(raw, width).view(f"V{width}")[:, 0][begin].view(np.uint8)
-        columns.append(cells.reshape(-1, width) & _KEEP[:, :width].take(lengths, axis=0))
-    return columns
+def _column_type(cells: list[Cell]) -> CellType:
+    if all(_DAY_ZERO.search(str(cell)) for cell in cells):
+        return CellType.TIME
+    counts = Counter(cell_type(cell) for cell in cells if cell != "")
+    return max(counts, key=counts.__getitem__, default=CellType.EMPTY)
 
 
 class RawTable:
-    """The lines of a text from `first_line` on. A column is cut out when it is first asked for."""
+    """The rows of a sheet from `first_line` on. `table[i]` is a column, read when it is first asked for.
 
-    def __init__(self, data: bytes, separator: str, first_line: int, names: Sequence[str]) -> None:
-        self.first_line = first_line
-        self._data, self._separator, self._names = data, separator, names
+    For each column, `headings` holds its cells in the heading rows, the one that names it best in front,
+    `sample` its first cells, and `types` what most of those are. `headed` counts the columns up to the
+    last with a heading.
+    """
+
+    def __init__(
+        self, sheet: Sheet, first_line: int, headings: list[list[Cell]], sample: list[list[Cell]], headed: int
+    ) -> None:
+        self.sheet, self.first_line, self.headed = sheet, first_line, headed
+        self.headings, self.sample = headings, sample
+        self.names = [text_of(cells[0]) if cells else str(i) for i, cells in enumerate(headings, 1)]
+        self.words = [words_of(text_of(cells[0])) if cells else [] for cells in headings]
+        self.types = [_column_type(cells) for cells in sample]
         self._columns: dict[int, Column] = {}
-        self._start = 0
-        for _ in range(first_line - 1):
-            self._start = data.index(b"\n", self._start) + 1
 
     def __getitem__(self, index: int) -> Column:
         self.load([index])
         return self._columns[index]
 
-    def load(self, indices: Sequence[int]) -> None:
-        """Cut out several columns in one pass. A row that is too short has empty cells."""
-        wanted = sorted(set(indices) - set(self._columns))
-        if not wanted:
-            return
-        names = [self._names[i] if i < len(self._names) else str(i + 1) for i in wanted]
-        columns = [Column(name, self.first_line) for name in names]
-        for block in _blocks(self._data, self._start):
-            if self._separator == SPACES:
-                block = re.sub(rb"  +", b" ", b"\n" + block.replace(b"\t", b" ")).replace(b"\n ", b"\n")[1:]
-            parts = _cut_plain(block, self._separator, wanted)
-            if parts is None:
-                records = list(_records(block.decode(), self._separator, self.first_line + columns[0].size))
-                parts = [pack(cells[i] if i < len(cells) else "" for cells in records) for i in wanted]
-            for column, part in zip(columns, parts, strict=True):
-                column.extend(part)
-        self._columns.update(zip(wanted, columns, strict=True))
+    def load(self, indices: Iterable[int]) -> None:
+        """Read several columns in one pass. A row that is too short has empty cells."""
+        names = dict(enumerate(self.names))
+        wanted = set(indices) - set(self._columns)
+        columns = {i: Column((), names.get(i, str(i + 1)), self.first_line) for i in wanted}
+        rows = self.sheet.body(self.first_line)
+        while columns and (chunk := list(islice(rows, _CHUNK_ROWS))):
+            for index, column in columns.items():
+                column.extend([row[index] if index < len(row) else "" for row in chunk])
+        self._columns |= columns
+
+    def of_type(self, *types: CellType) -> list[int]:
+        return [index for index, found in enumerate(self.types) if found in types]
+
+    def others(self, taken: Iterable[int]) -> list[int]:
+        return sorted(set(range(len(self.names))).difference(taken))
+
+    def find(self, name: str, option: str) -> int:
+        """The column that goes by a name: exactly, else loosely, else without its unit, else by position."""
+        columns = [(i, list(map(text_of, cells))) for i, cells in enumerate(self.headings)]
+        folded = fold(name)
+        found = (
+            [i for i, texts in columns if texts[:1] == [name]]
+            or [i for i, texts in columns if folded in map(fold, texts)]
+            or [i for i, texts in columns if folded and folded in (" ".join(words_of(t)) for t in texts)]
+            or [i for i, texts in columns if unaccented(name) in map(unaccented, texts)]
+            or [i for i, _ in columns if name.strip() == str(i + 1)]
+        )
+        if not found:
+            known = ", ".join(map(repr, self.names[:40]))
+            raise NoTableError(f"it has no column {name!r}. Give {option} one of {known}.")
+        if len(found) > 1:
+            positions = " and ".join(str(index + 1) for index in found)
+            raise DataError(
+                f"columns {positions} are each called {name!r}. Give {option} the position of one."
+            )
+        return found[0]

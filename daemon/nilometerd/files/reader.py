@@ -1,41 +1,26 @@
 """From a file to a table of readings."""
 
 import re
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from nilometer.arrays import BoolArray, FloatArray, IntArray
+from nilometer.arrays import BoolArray, FloatArray
 from nilometer.errors import DataError
 from nilometer.screening import is_sentinel
+from nilometerd.files import selection, validation
 from nilometerd.files.cells import pattern_of
 from nilometerd.files.dates import DAY_S, Timestamps
 from nilometerd.files.numbers import marks_shown, read_numbers
-from nilometerd.files.raw_table import RawTable
-from nilometerd.files.selection import require_one_series, rows_where, value_column
+from nilometerd.files.raw_table import CellType, NoTableError, RawTable
 from nilometerd.files.sheets import sheets_of
-from nilometerd.files.sniffing import CellType, NoTableError, Outline, sniff
-from nilometerd.files.table import DecimalMark, Layout, Resolution, Table
-from nilometerd.files.time_columns import find_time_columns
+from nilometerd.files.sniffing import sniff
+from nilometerd.files.table import Layout, Resolution, Table
+from nilometerd.files.time_columns import TimeColumns, find_time_columns
 from nilometerd.files.timestamps import read_timestamps
-from nilometerd.files.validation import drop_bad, mend_order, require_aligned, text_notes, untimed_notes
 from nilometerd.files.wide import WideFormat, find_wide_format, wide_timestamps
 
 _ZONE = re.compile(r"(?i)(?<![a-z])(?:UTC|GMT)(?![a-z/]) ?(?:([-+])(\d\d?)(?::?(\d\d))?)?")
-
-
-@dataclass(frozen=True, slots=True)
-class _Cells:
-    """Readings in file order. `per_line` of them stand on each line, and `others` are the unused columns."""
-
-    times: Timestamps
-    values: FloatArray
-    covariates: list[FloatArray]
-    column: str
-    per_line: int
-    others: list[int]
-    notes: list[str]
 
 
 def read_table(path: Path, layout: Layout) -> Table:
@@ -43,9 +28,11 @@ def read_table(path: Path, layout: Layout) -> Table:
     tables: dict[str, Table] = {}
     errors: dict[str, DataError] = {}
     try:
-        for sheet, data in sheets_of(path, layout.sheet):
+        for sheet, splits in sheets_of(path, layout.sheet):
             try:
-                tables[sheet] = _read_sheet(data, layout)
+                raw = sniff(splits)
+                wide = None if layout.time else find_wide_format(raw)
+                tables[sheet] = _read_wide(raw, wide, layout) if wide else _read_long(raw, layout)
             except DataError as error:
                 errors[sheet] = error
     except DataError as error:
@@ -65,145 +52,132 @@ def read_table(path: Path, layout: Layout) -> Table:
     raise DataError(f"{place}: {errors.get(sheet, 'it has no visible sheet. Name one with --sheet.')}")
 
 
-def _read_sheet(data: bytes, layout: Layout) -> Table:
-    outline = sniff(data)
-    raw = RawTable(data, outline.separator, outline.first_line, outline.names)
-    wide = None if layout.time else find_wide_format(outline)
-    cells = _read_wide(outline, raw, wide, layout) if wide else _read_long(outline, raw, layout)
-    return _in_time_order(_table(cells), cells, raw)
-
-
-def _numbers(outline: Outline, raw: RawTable, indices: list[int], layout: Layout) -> list[FloatArray]:
-    numeric = (
-        cells for index, cells in enumerate(outline.sample) if outline.column_type(index) == CellType.NUMBER
-    )
-    beside = marks_shown({pattern_of(cell) for cells in numeric for cell in cells})
-    # Semicolons and dotted dates are the habits of those whose 1.234 is more than a thousand.
-    dotted = any(re.match(r"\d\d?\.\d\d?\.\d\d", cells[0]) for cells in outline.sample)
-    continental = outline.separator == ";" or (dotted and outline.separator != ",")
-    usual: DecimalMark | None = None if continental else "point"
-    return [read_numbers(raw[index], layout.decimal, usual, beside) for index in indices]
-
-
-def _chosen_rows(outline: Outline, raw: RawTable, layout: Layout, timed: BoolArray) -> BoolArray:
+def _chosen_rows(raw: RawTable, layout: Layout, timed: BoolArray) -> BoolArray:
     if not timed.any():
         raise NoTableError("no line holds a date. Name the columns that spell the time with --time.")
     for name, text in layout.where:
-        timed = rows_where(raw[outline.find(name, "--where")], text, timed)
+        timed = selection.rows_where(raw[raw.find(name, "--where")], text, timed)
     return timed
 
 
-def _read_long(outline: Outline, raw: RawTable, layout: Layout) -> _Cells:
+def _numbers(raw: RawTable, columns: list[int], layout: Layout, timed: BoolArray) -> FloatArray:
+    """The (rows, columns) numbers in some columns."""
+    validation.require_aligned(raw, columns, timed)
+    numeric = (cell for index in raw.of_type(CellType.NUMBER) for cell in raw.sample[index])
+    beside = marks_shown({pattern_of(cell) for cell in numeric if isinstance(cell, str)})
+    # Semicolons and dotted dates are the habits of those whose 1.234 is more than a thousand.
+    dotted = any(re.match(r"\d\d?\.\d\d?\.\d\d", str(cells[0])) for cells in raw.sample)
+    continental = raw.sheet.separator == ";" or (dotted and raw.sheet.separator != ",")
+    return np.column_stack(
+        [read_numbers(raw[i], layout.decimal, None if continental else "point", beside) for i in columns]
+    )
+
+
+def _read_long(raw: RawTable, layout: Layout) -> Table:
     """A table with one reading a line."""
-    covariates = [outline.find(name, "--covariates") for name in layout.covariates]
+    covariates = [raw.find(name, "--covariates") for name in layout.covariates]
     if layout.value is not None:
-        value = [outline.find(layout.value, "--value")]
+        value = [raw.find(layout.value, "--value")]
     else:
-        called = [index for index, name in enumerate(outline.names) if name.strip("_").lower() == "value"]
+        called = [index for index, name in enumerate(raw.names) if name.strip("_").lower() == "value"]
         value = called if len(called) == 1 else []
-    free = [index for index in range(len(outline.sample)) if index not in (*value, *covariates)]
-    named = [outline.find(name, "--time") for name in layout.time]
-    roles = find_time_columns(outline, named or free, named=bool(named))
-    free = [index for index in free if index not in roles.values()]
-    beyond = [outline.headed] if outline.separator == "," and outline.headed else []
-    raw.load([*roles.values(), *(value or free[:3]), *covariates, *beyond])
+    named = [raw.find(name, "--time") for name in layout.time]
+    when = find_time_columns(raw, named or raw.others(value + covariates), named=bool(named))
+    free = raw.others([*value, *covariates, *when.values()])
+    keys = [raw.find(name, "--where") for name, _ in layout.where]
+    candidates = value or selection.value_candidates(raw, [index for index in free if index not in keys])
+    # Each pass splits every line again, so all that may be needed is read in one.
+    raw.load([*when.values(), *candidates, *covariates, *keys, *validation.quality_columns(raw), raw.headed])
 
-    times = read_timestamps(raw, roles, layout.date_order)
-    _apply_heading_zone(times, [cell for index in roles.values() for cell in outline.headings[index]])
-    timed, times.found = times.found, _chosen_rows(outline, raw, layout, times.found)
+    times = read_timestamps(raw, when, layout.date_order)
+    _apply_heading_zone(raw, when, times)
+    timed, times.found = times.found, _chosen_rows(raw, layout, times.found)
     if not value:
-        require_aligned(outline, raw, free or list(roles.values()), timed)
-        keys = [outline.find(name, "--where") for name, _ in layout.where]
-        value = [value_column(outline, raw, [index for index in free if index not in keys], times.found)]
-    require_aligned(outline, raw, [*value, *covariates], timed)
-    values, *extra = _numbers(outline, raw, [*value, *covariates], layout)
-    notes = untimed_notes([raw[index] for index in roles.values()], timed, ~np.isnan(values))
-    for index, numbers in zip([*value, *covariates], [values, *extra], strict=True):
-        notes += text_notes(raw[index], numbers, times.found)
-    notes += drop_bad(outline, raw, value[0], values, times.found) + mend_order(times, raw.first_line)
+        validation.require_aligned(raw, free or list(when.values()), timed)
+        value = [selection.value_column(raw, candidates, times.found)]
+    numbers = _numbers(raw, value + covariates, layout, timed)
+    notes = validation.untimed_notes([raw[i] for i in when.values()], timed, ~np.isnan(numbers[:, 0]))
+    for index, values in zip(value + covariates, numbers.T, strict=True):
+        notes += validation.text_notes(raw[index], values, times.found)
+    notes += validation.drop_bad(raw, value[0], numbers[:, 0], times.found)
+    notes += validation.mend_order(times, raw.first_line)
     others = [index for index in free if index not in value]
-    if not named and "date" in roles and any(outline.column_type(index) == CellType.DATE for index in others):
-        notes.append(f"Times are taken from column {outline.names[roles['date']]!r}; --time names another.")
-    return _Cells(times, values, extra, outline.names[value[0]], 1, others, notes)
+    if not named and "date" in when and any(raw.types[index] == CellType.DATE for index in others):
+        notes.append(f"Times are taken from column {raw.names[when['date']]!r}; --time names another.")
+    return _table(raw, times, numbers, raw.names[value[0]], others, notes)
 
 
-def _read_wide(outline: Outline, raw: RawTable, wide: WideFormat, layout: Layout) -> _Cells:
-    """A table with a column for each month, day, year or hour."""
+def _read_wide(raw: RawTable, wide: WideFormat, layout: Layout) -> Table:
+    """A table with a column for each date, month, day, year or hour."""
+    across, down = list(wide.across), list(wide.down.values())
     if layout.covariates or (layout.value or "value") != "value":
         raise DataError(
-            f"its columns are parts of one series ({outline.names[min(wide.columns)]!r} and so on). "
+            f"its columns are parts of one series ({raw.names[across[0]]!r} and so on). "
             "Leave out --value and --covariates."
         )
-    columns = list(wide.columns)
-    raw.load([*wide.roles.values(), *columns])
+    raw.load(down + across)
     times = wide_timestamps(raw, wide, layout.date_order)
-    timed = np.count_nonzero(times.found.reshape(-1, len(columns)), axis=1) > 0
-    chosen = _chosen_rows(outline, raw, layout, timed)
-    times.found &= chosen.repeat(len(columns))
-    require_aligned(outline, raw, columns, timed)
-    numbers = _numbers(outline, raw, columns, layout)
-    values = np.column_stack(numbers)
-    valued = np.isfinite(values).sum(axis=1) > 0
-    notes = untimed_notes([raw[index] for index in wide.roles.values()], timed, valued)
-    for index, part in zip(columns, numbers, strict=True):
-        notes += text_notes(raw[index], part, chosen)
-    others = [i for i in range(len(outline.sample)) if i not in (*columns, *wide.roles.values())]
-    name = f"{outline.names[columns[0]]} to {outline.names[columns[-1]]}"
-    cells = _Cells(times, values.ravel(), [], name, len(columns), others, notes[:3])
+    timed = np.count_nonzero(times.found.reshape(-1, len(across)), axis=1) > 0
+    chosen = _chosen_rows(raw, layout, timed)
+    times.found &= chosen.repeat(len(across))
+    numbers = _numbers(raw, across, layout, timed)
+    notes = validation.untimed_notes([raw[i] for i in down], timed, np.isfinite(numbers).sum(axis=1) > 0)
+    for index, values in zip(across, numbers.T, strict=True):
+        notes += validation.text_notes(raw[index], values, chosen)
     # The form's empty cells before the first reading and after the last are not gaps in the record.
-    if len(filled := times.days[times.found & ~np.isnan(cells.values)]):
+    if len(filled := times.days[times.found & ~np.isnan(numbers.ravel())]):
         times.found &= (times.days >= filled.min()) & (times.days <= filled.max())
-    return cells
+    name = f"{raw.names[across[0]]} to {raw.names[across[-1]]}"
+    return _table(raw, times, numbers.reshape(-1, 1), name, raw.others(across + down), notes[:3], len(across))
 
 
-def _apply_heading_zone(times: Timestamps, headings: list[str]) -> None:
+def _apply_heading_zone(raw: RawTable, when: TimeColumns, times: Timestamps) -> None:
     """Take the offset from a heading such as `Time (UTC)` or `Date, GMT-05:00`."""
-    zone = _ZONE.search(" ".join(headings))
+    zone = _ZONE.search(" ".join(str(cell) for index in when.values() for cell in raw.headings[index]))
     if zone and times.offsets_s is None:
         offset_s = (int(zone[2] or 0) * 3600 + int(zone[3] or 0) * 60) * (-1 if zone[1] == "-" else 1)
-        times.offsets_s = np.full(len(times.days), offset_s, np.int32)
+        times.offsets_s = np.full(len(times.days), offset_s)
 
 
-def _table(cells: _Cells) -> Table:
-    """The readings that have a time, still in file order."""
-    times = cells.times
-    keep: slice | IntArray = slice(None) if times.found.all() else np.flatnonzero(times.found)
-    numbers = [part[keep] for part in (cells.values, *cells.covariates)]
-    for part in numbers:
-        part[is_sentinel(part)] = np.nan
-    if np.isnan(numbers[0]).all():
+def _table(
+    raw: RawTable,
+    times: Timestamps,
+    numbers: FloatArray,
+    name: str,
+    others: list[int],
+    notes: list[str],
+    per_line: int = 1,
+) -> Table:
+    """Sort the readings that have a time. `numbers` holds the values and then the covariates, in file order.
+
+    `per_line` readings stand on each line, and `others` are the unused columns.
+    """
+    rows = np.flatnonzero(times.found)
+    for values in numbers.T:
+        values[is_sentinel(values)] = np.nan
+    if np.isnan(numbers[rows, 0]).all():
         raise NoTableError(
-            f"column {cells.column!r} holds no readings. Export it again, or choose another with --value."
+            f"column {name!r} holds no readings. Export it again, or choose another with --value."
         )
-    times_s, seconds = times.days[keep] * DAY_S, times.seconds[keep]
-    covariates = np.column_stack(numbers[1:]) if cells.covariates else np.empty((len(times_s), 0))
-    resolution: Resolution = "month" if times.monthly else "day"
-    table = Table(times_s, False, numbers[0], covariates, cells.column, resolution, notes=tuple(cells.notes))
     # 24:00 closes the day that it is written beside.
-    closing = seconds == DAY_S
-    if not seconds.any() or closing.all():
-        return table
-    times_s += seconds
-    table = replace(table, resolution="time", stamped_at_end=bool(closing.any()))
-    if times.offsets_s is None:
-        return table
-    offsets_s = times.offsets_s[keep].astype(np.int64)
-    return replace(table, times_s=times_s - offsets_s, zoned=True, offsets_s=offsets_s)
-
-
-def _in_time_order(table: Table, cells: _Cells, raw: RawTable) -> Table:
-    times_s = table.times_s
-    if (times_s[1:] > times_s[:-1]).all():
-        return table
-    order = np.arange(len(times_s))
-    if np.sign(np.diff(times_s)).sum() < 0:
-        order = order[::-1]  # In a file with the newest first, so is the later of two equal times.
-    order = order[np.argsort(times_s[order], kind="stable")]
-    times_s, values = times_s[order], table.values[order]
-    require_one_series(
-        raw, cells.others, np.flatnonzero(cells.times.found)[order] // cells.per_line, times_s, values
-    )
-    offsets_s = None if table.offsets_s is None else table.offsets_s[order]
-    return replace(
-        table, times_s=times_s, values=values, covariates=table.covariates[order], offsets_s=offsets_s
+    closing = times.seconds[rows] == DAY_S
+    timed = bool(times.seconds[rows].any() and not closing.all())
+    resolution: Resolution = "time" if timed else "month" if times.monthly else "day"
+    offsets_s = times.offsets_s if timed else None
+    times_s = times.days * DAY_S + (times.seconds if timed else 0) - (0 if offsets_s is None else offsets_s)
+    if (np.diff(times_s[rows]) <= 0).any():
+        if np.sign(np.diff(times_s[rows])).sum() < 0:
+            rows = rows[::-1]  # In a file with the newest first, so is the later of two equal times.
+        rows = rows[np.argsort(times_s[rows], kind="stable")]
+        selection.require_one_series(raw, others, rows // per_line, times_s[rows], numbers[rows, 0])
+    return Table(
+        times_s[rows],
+        zoned=offsets_s is not None,
+        values=numbers[rows, 0],
+        covariates=numbers[rows, 1:],
+        column=name,
+        resolution=resolution,
+        offsets_s=None if offsets_s is None else offsets_s[rows],
+        stamped_at_end=timed and bool(closing.any()),
+        notes=tuple(notes),
     )

@@ -8,20 +8,21 @@ from nilometer.arrays import BoolArray, FloatArray, IntArray
 from nilometer.errors import DataError
 from nilometer.screening import is_sentinel
 from nilometerd.files.cells import Column
-from nilometerd.files.numbers import number_formats, rough_numbers
-from nilometerd.files.raw_table import RawTable
-from nilometerd.files.sniffing import CellType, NoTableError, Outline
+from nilometerd.files.numbers import rough_numbers
+from nilometerd.files.raw_table import CellType, NoTableError, RawTable
 from nilometerd.files.vocabulary import CODES, PARTS, VALUE, fold
 
-_MOST_COMPARED = 40
+_MOST_COMPARED = 40  # Bounds the memory spent on a file with a column for each meter.
 _CALENDAR = frozenset({"week", "weekday", "quarter"}).union(*PARTS.values())
+_CLOCK_CHANGE_S = 7200  # The hour that the clocks repeat lies within one or two spans of this length.
 
 
-def _holds_numbers(column: Column) -> bool:
-    """Whether numbers outweigh other text with digits in it. Words alone, such as `Ice`, are gaps."""
-    numeric = sum(len(block.cells) for block in column.blocks if number_formats(block.pattern))
-    other = sum(len(g.cells) for g in column.blocks if b"0" in g.pattern and not number_formats(g.pattern))
-    return numeric > other
+def _readings_in(column: Column, rows: BoolArray) -> FloatArray:
+    """A column's numbers, or none if other text with digits outweighs them. Words, such as `Ice`, are gaps."""
+    numbers = rough_numbers(column)
+    numeric = ~np.isnan(numbers)
+    outweighed = 2 * numeric.sum() <= column.matching("0", typed=True).sum()
+    return numbers[:0] if outweighed else numbers[rows & numeric & ~is_sentinel(numbers)]
 
 
 def _is_label(words: list[str], numbers: FloatArray) -> bool:
@@ -41,29 +42,23 @@ def _is_label(words: list[str], numbers: FloatArray) -> bool:
     return bool((coded and (counts or few)) or (len(words) == 1 and words[0] in _CALENDAR))
 
 
-def value_column(outline: Outline, raw: RawTable, free: list[int], rows: BoolArray) -> int:
-    """The one column among `free` that can hold the readings."""
-    free = [index for index in free if outline.column_type(index) not in (CellType.DATE, CellType.TIME)]
+def value_candidates(raw: RawTable, free: list[int]) -> list[int]:
+    free = [index for index in free if raw.types[index] not in (CellType.DATE, CellType.TIME)]
+    return sorted(sorted(free, key=lambda index: raw.types[index] != CellType.NUMBER)[:_MOST_COMPARED])
+
+
+def value_column(raw: RawTable, free: list[int], rows: BoolArray) -> int:
+    """The one column among the candidates that can hold the readings."""
     if len(free) > 1:
-        free = sorted(
-            sorted(free, key=lambda index: outline.column_type(index) != CellType.NUMBER)[:_MOST_COMPARED]
-        )
-        raw.load(free)
-        columns = {index: rough_numbers(raw[index])[rows] for index in free if _holds_numbers(raw[index])}
-        numbers = {
-            index: values[~np.isnan(values) & ~is_sentinel(values)] for index, values in columns.items()
-        }
-        free = [index for index, values in numbers.items() if len(values)]
-        called = [index for index in free if len(words := outline.words(index)) == 1 and words[0] in VALUE]
-        free = (
-            called or [index for index in free if not _is_label(outline.words(index), numbers[index])] or free
-        )
+        numbers = {index: found for index in free if len(found := _readings_in(raw[index], rows))}
+        called = [index for index in numbers if " ".join(raw.words[index]) in VALUE]
+        free = called or [i for i in numbers if not _is_label(raw.words[i], numbers[i])] or list(numbers)
     if not free:
         raise NoTableError(
             "it has dates, but no column of numbers beside them. Export it again with the readings."
         )
     if len(free) > 1:
-        names = [outline.names[index] for index in free]
+        names = [raw.names[index] for index in free]
         example = names[0] if names.count(names[0]) == 1 else str(free[0] + 1)
         raise DataError(
             f"several columns hold numbers: {', '.join(map(repr, names))}. "
@@ -74,51 +69,37 @@ def value_column(outline: Outline, raw: RawTable, free: list[int], rows: BoolArr
 
 def rows_where(column: Column, wanted: str, among: BoolArray) -> BoolArray:
     """The rows among some whose cell is `wanted`: exactly, else whatever its case and leading zeros."""
-    codes, texts = column.labels()
-    matching = [code for code, text in enumerate(texts) if text == wanted] or [
-        code for code, text in enumerate(texts) if fold(text).lstrip("0") == fold(wanted).lstrip("0")
-    ]
-    rows: BoolArray = among & np.isin(codes, matching)
-    if not rows.any():
-        known = ", ".join(repr(texts[code]) for code in np.unique(codes[among])[:20])
-        raise DataError(f"no line has {wanted!r} in column {column.name!r}. Give --where one of {known}.")
-    return rows
-
-
-def _clashes(times_s: IntArray, values: FloatArray) -> BoolArray:
-    """Which readings, in time order, have the time of the one before but another value."""
-    clashes: BoolArray = (times_s[1:] == times_s[:-1]) & (np.abs(np.diff(values)) > 0)
-    return clashes
+    texts = column.texts(among)
+    known = set(texts[among])
+    matching = known & {wanted} or {t for t in known if fold(t).lstrip("0") == fold(wanted).lstrip("0")}
+    if not matching:
+        some = ", ".join(map(repr, sorted(known)[:20]))
+        raise DataError(f"no line has {wanted!r} in column {column.name!r}. Give --where one of {some}.")
+    return among & np.isin(texts, list(matching))
 
 
 def require_one_series(
     raw: RawTable, others: list[int], rows: IntArray, times_s: IntArray, values: FloatArray
 ) -> None:
     """Refuse readings, in time order, of which many share their time. A few are corrections or clock changes."""
-    if not (times_s[1:] == times_s[:-1]).any():
-        return
-    clashes = _clashes(times_s, values)
-    count = int(clashes.sum())
-    # An hour that the clocks repeat is a small share of any record that spans a few days.
-    if count < 3 or len(np.unique(times_s[1:][clashes] // 7200)) < 3:
+    clashes = (times_s[1:] == times_s[:-1]) & (np.abs(np.diff(values)) > 0)
+    if len(np.unique(times_s[1:][clashes] // _CLOCK_CHANGE_S)) < 3:
         return
     raw.load(others)
     keys = []
     for index in others:
-        codes, texts = raw[index].labels()
-        distinct = np.unique(codes[rows])
-        told_apart = np.mean((np.diff(codes[rows]) != 0)[clashes])
-        if told_apart > 0.9 and 2 * len(distinct) <= len(rows):
-            keys.append((len(distinct), index, [texts[code] for code in distinct]))
-    at = int(clashes.argmax())
+        texts = raw[index].texts(raw[index].filled())[rows]
+        if np.mean((texts[1:] != texts[:-1])[clashes]) > 0.9 and 2 * len(distinct := set(texts)) <= len(rows):
+            keys.append((len(distinct), index, sorted(distinct)))
+    count, at = clashes.sum(), clashes.argmax()
     lines = " and ".join(str(raw.first_line + row) for row in sorted(rows[at : at + 2]))
     if keys and 200 * count > len(rows):
-        _, index, texts = min(keys)
-        name = raw[index].name
+        _, index, labels = min(keys)
+        name = raw.names[index]
         raise DataError(
             f"it holds several series: lines {lines} have the same time, and column {name!r} has "
-            f"{', '.join(map(repr, sorted(texts)[:12]))}. Pick one, as in "
-            f"--where {shlex.quote(f'{name}={min(texts)}')}, or add the column to --time if it tells the time."
+            f"{', '.join(map(repr, labels[:12]))}. Pick one, as in "
+            f"--where {shlex.quote(f'{name}={labels[0]}')}, or add the column to --time if it tells the time."
         )
     if 4 * count > len(rows):
         raise DataError(

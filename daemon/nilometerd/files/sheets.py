@@ -1,13 +1,17 @@
-"""A file as text: one text for a CSV file, and one for each sheet of a workbook."""
+"""A file as rows of cells: `csv` splits text, and calamine reads workbooks."""
 
+import csv
+import io
 import re
-from collections.abc import Iterator
-from datetime import datetime, timedelta
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from charset_normalizer import from_bytes
 
 from nilometer.errors import DataError
+from nilometerd.files.cells import Cell
 
 LARGEST_FILE_BYTES = 1_000_000_000
 """Ten years of one-minute readings take about 140 MB. A workbook counts at its unpacked size."""
@@ -15,11 +19,17 @@ LARGEST_FILE_BYTES = 1_000_000_000
 MOST_LINES = 30_000_000
 """57 years of one-minute readings."""
 
+BLANKS = " "
+"""As a separator, any run of spaces and tabs."""
+
+_SEPARATORS = "\t;|," + BLANKS  # A comma or a blank may also stand inside a cell, so they go last.
+_HEAD_BYTES = 1 << 22  # Room for 5,000 lines of 800 bytes.
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _ENCODINGS += ["cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949"]
-_ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_WORKBOOK_SIGNATURES = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # ZIP (xlsx, xlsb, ods) and OLE2 (xls).
 # A spreadsheet that opened a file into one column saves each line as one cell.
-_WRAPPED = re.compile(rb'(?:"(?=[^\n]*[,;\t])(?:[^"\n]|"")*+"\n){3}')
+_QUOTED_LINES = re.compile(rb'(?:"(?=[^\n]*[,;\t])(?:[^"\n]|"")*+"\n){3}')
+_SWALLOWED_ROW = r"\n[^\n]*\d[-/.]\d+[-/.]\d[^\n]*{0}|\n[^\n]*{0}[^\n]*\d[-/.]\d+[-/.]\d|\n\d+{0}"
 _TYPOGRAPHY = {
     **{chr(0xFF00 + ord(plain) - 0x20): plain for plain in "0123456789+-./:"},
     **dict.fromkeys("\u00a0\u2007\u2009\u202f\u3000", " "),
@@ -27,6 +37,56 @@ _TYPOGRAPHY = {
     **dict.fromkeys("\u200b\u200e\u200f\ufeff", ""),
     "\u2019": "'",
 }
+
+
+@dataclass(frozen=True, slots=True)
+class Worksheet:
+    cells: list[list[Cell]]
+    separator: str = "\t"
+
+    def head(self, lines: int) -> Iterable[Sequence[Cell]]:
+        return self.cells[:lines]
+
+    def body(self, first_line: int) -> Iterator[Sequence[Cell]]:
+        return islice(self.cells, first_line - 1, None)
+
+
+@dataclass(frozen=True, slots=True)
+class DelimitedText:
+    """UTF-8 text that gives one row for each line. The later lines of a cell in quotes give empty rows."""
+
+    data: bytes
+    separator: str
+
+    def head(self, lines: int) -> Iterable[Sequence[Cell]]:
+        """The first rows. Quotation marks in comment lines need not pair up."""
+        first = islice(io.StringIO(self.data[:_HEAD_BYTES].decode(errors="replace")), lines)
+        return self._split((line.replace('"', "") if line[0] == "#" else line for line in first), 1)
+
+    def body(self, first_line: int) -> Iterator[Sequence[Cell]]:
+        lines = io.TextIOWrapper(io.BytesIO(self.data), "utf-8")
+        return self._split(islice(lines, first_line - 1, None), first_line)
+
+    def _split(self, lines: Iterable[str], first_line: int) -> Iterator[list[str]]:
+        if self.separator == BLANKS:
+            lines = (line.replace("\t", " ") for line in lines)
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+        swallowed, done = re.compile(_SWALLOWED_ROW.format(re.escape(self.separator))), 0
+        try:
+            for cells in reader:
+                yield cells
+                if further := reader.line_num - done - 1:
+                    if any(map(swallowed.search, cells)):
+                        raise csv.Error
+                    yield from [[]] * further
+                done += further + 1
+        except csv.Error:
+            raise DataError(
+                f"line {first_line + done} opens a quotation mark that is not closed. Remove or close it."
+            ) from None
+
+
+Sheet = Worksheet | DelimitedText
 
 
 def _refuse_past_limit(size: int) -> None:
@@ -37,36 +97,33 @@ def _refuse_past_limit(size: int) -> None:
         )
 
 
-def _plain(text: str) -> bytes:
-    """UTF-8 with plain digits, spaces and dashes, in which every line ends in a line feed."""
+def _plain(text: str) -> str:
+    """The text with plain digits, spaces and dashes."""
     if not text.isascii():
         for fancy, plain in _TYPOGRAPHY.items():
             text = text.replace(fancy, plain)
-    data = text.encode(errors="replace")
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return text
+
+
+def _splits(text: str) -> list[Sheet]:
+    """The text as split by each separator that it may have."""
+    data = _plain(text).encode(errors="replace").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     data = data if data.endswith(b"\n") else data + b"\n"
-    if len(data) > MOST_LINES and (lines := data.count(b"\n")) > MOST_LINES:
+    if (lines := data.count(b"\n")) > MOST_LINES:
         raise DataError(f"it has {lines:,} lines, and the limit is {MOST_LINES:,}. Export hourly values.")
-    if _WRAPPED.match(data):
+    if _QUOTED_LINES.match(data):
         data = re.sub(rb'(?m)^"(.*)"$', rb"\1", data).replace(b'""', b'"')
-    return data
+    present = [each for each in _SEPARATORS if each.encode() in data[:_HEAD_BYTES]]
+    return [DelimitedText(data, separator) for separator in present or ","]
 
 
-def _cell_text(cell: object) -> str:
-    if isinstance(cell, float):
-        # The exponent marks a true number, which no decimal comma in the text cells beside it can affect.
-        text = repr(cell)
-        return text if "e" in text else text[:-2] if text.endswith(".0") else f"{text}e0"
-    if isinstance(cell, datetime):
-        return cell.isoformat()
-    if isinstance(cell, timedelta):
-        seconds = round(cell.total_seconds())
-        return f"{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}"
-    return re.sub(r'[\t\r\n"]', " ", str(cell))
+def _cell(value: Cell) -> Cell:
+    if isinstance(value, str | bool):
+        return _plain(str(value)).replace("\n", " ").replace("\r", " ")
+    return float(value) if isinstance(value, int) else value
 
 
-def _workbook(path: Path, sheet: str | None) -> Iterator[tuple[str, bytes]]:
+def _workbook(path: Path, wanted: str | None) -> Iterator[tuple[str, list[Sheet]]]:
     import zipfile
 
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -76,17 +133,21 @@ def _workbook(path: Path, sheet: str | None) -> Iterator[tuple[str, bytes]]:
             with zipfile.ZipFile(path) as archive:
                 _refuse_past_limit(sum(member.file_size for member in archive.infolist()))
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            if sheet is None:
+            if wanted is None:
                 shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
                 names = [each.name for each in book.sheets_metadata if (each.typ, each.visible) == shown]
             else:
-                names = [name for name in book.sheet_names if name.strip().lower() == sheet.strip().lower()]
+                names = [name for name in book.sheet_names if name.strip().lower() == wanted.strip().lower()]
                 if not names:
                     known = ", ".join(map(repr, book.sheet_names))
-                    raise DataError(f"it has no sheet {sheet!r}. Give --sheet one of {known}.")
+                    raise DataError(f"it has no sheet {wanted!r}. Give --sheet one of {known}.")
             for name in names:
-                rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-                yield name, _plain("\n".join("\t".join(map(_cell_text, row)) for row in rows))
+                sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+                margin = [""] * (sheet.start or (0, 0))[1]
+                rows = [[*margin, *map(_cell, r)] if r.count("") < len(r) else [] for r in sheet.iter_rows()]
+                # A text file that a spreadsheet opened into one column has a whole line in each cell.
+                lines = (next((cell for cell in row if cell and isinstance(cell, str)), "") for row in rows)
+                yield name, [Worksheet(rows), *_splits("\n".join(lines))]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise DataError(
             f"it is not a workbook that can be opened ({error}). Unpack it if it is an archive; "
@@ -94,16 +155,19 @@ def _workbook(path: Path, sheet: str | None) -> Iterator[tuple[str, bytes]]:
         ) from None
 
 
-def sheets_of(path: Path, sheet: str | None) -> Iterator[tuple[str, bytes]]:
-    """The name and text of each visible sheet, or of the one asked for. A text file's sheet has no name."""
+def sheets_of(path: Path, wanted: str | None) -> Iterator[tuple[str, list[Sheet]]]:
+    """The name of each visible sheet, or of the one wanted, and the ways to split it, the likeliest first.
+
+    A text file is one sheet with no name.
+    """
     _refuse_past_limit(path.stat().st_size)
     with path.open("rb") as file:
-        if file.peek(4).startswith((_ZIP, _OLD_EXCEL)):
-            return _workbook(path, sheet)
+        if file.peek(4).startswith(_WORKBOOK_SIGNATURES):
+            return _workbook(path, wanted)
         # A pipe has no size to ask for.
         raw = file.read() if path.is_file() else file.read(LARGEST_FILE_BYTES + 1)
     _refuse_past_limit(len(raw))
     decoded = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1.0).best()
     if decoded is None:
         raise DataError("it is neither text nor a workbook. Save it as CSV or xlsx.")
-    return iter([("", _plain(str(decoded)))])
+    return iter([("", _splits(str(decoded)))])

@@ -1,30 +1,39 @@
-"""Tables whose headings carry a part of the time: a column for each date, month, day, year or hour."""
+"""Wide tables, whose headings carry a part of the time: a column for each date, month, day, year or hour."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from nilometer.arrays import BoolArray, IntArray
 from nilometer.errors import DataError
-from nilometerd.files.cells import Column
-from nilometerd.files.dates import FIRST_YEAR, LAST_YEAR, Timestamps, add_clock, day_numbers, read_dates
+from nilometerd.files import dates
+from nilometerd.files.cells import Column, text_of
+from nilometerd.files.dates import Timestamps
 from nilometerd.files.numbers import rough_numbers
-from nilometerd.files.raw_table import RawTable
-from nilometerd.files.sniffing import MANY_DATES, CellType, Outline, cell_type
+from nilometerd.files.raw_table import CellType, RawTable, cell_type
+from nilometerd.files.sniffing import MANY_DATES
 from nilometerd.files.table import DateOrder
 from nilometerd.files.time_columns import TimeColumns, find_time_columns
 from nilometerd.files.timestamps import read_parts, read_timestamps
 from nilometerd.files.vocabulary import month_of
 
+_FEWEST_MONTHS, _FEWEST_TIMES = 6, 12  # Half a year, and half a day of hours.
+_HOUR_HEADING = re.compile(r"(?i)(h|he|hr|hour|hora|ora)?[ _]?\d+ ?h?")
 
-@dataclass(frozen=True, slots=True)
-class WideFormat:
-    """The columns that each stand for one date, month, day, year or second of the day, and the others' roles."""
+
+class WideFormat(NamedTuple):
+    """`across` maps columns to the month, day, year or second that each stands for; `down` gives the rest."""
 
     part: str
-    columns: dict[int, int]
-    roles: TimeColumns
+    across: dict[int, int]
+    down: TimeColumns
+
+
+def _headings(raw: RawTable, wanted: CellType) -> tuple[list[int], Column]:
+    """The columns whose headings are of one type, and those headings."""
+    found = {i: cells[0] for i, cells in enumerate(raw.headings) if cells and cell_type(cells[0]) == wanted}
+    return list(found), Column(list(found.values()), "the headings")
 
 
 def _numbered(names: list[str]) -> dict[int, int]:
@@ -36,113 +45,88 @@ def _numbered(names: list[str]) -> dict[int, int]:
     return max(families.values(), key=len, default={})
 
 
-def _candidates(outline: Outline) -> list[tuple[str, dict[int, int]]]:
-    names = [cells[0] if cells else "" for cells in outline.headings]
-    found = []
-    months = {
-        index: month for index, name in enumerate(names) if (month := month_of(re.split(r"[ _(]", name)[0]))
-    }
-    if len(set(months.values())) == len(months) >= 6:
-        found.append(("month", months))
-    clocks = [index for index, name in enumerate(names) if cell_type(name) == CellType.TIME]
-    if len(clocks) >= 12:
-        column = Column.of((names[index] for index in clocks), "the headings")
-        times = Timestamps.of(np.ones(len(clocks), np.bool_), np.zeros(len(clocks), np.int64))
-        add_clock(times, column)
-        seconds = times.seconds.tolist()
-        found.append(("second", dict(zip(clocks, [*seconds[:-1], seconds[-1] or 86_400], strict=True))))
+def _candidates(raw: RawTable) -> Iterator[tuple[str, dict[int, int]]]:
+    names = [text_of(cells[0]) if cells else "" for cells in raw.headings]
+    months = {i: month for i, name in enumerate(names) if (month := month_of(re.split(r"[ _(]", name)[0]))}
+    if len(set(months.values())) == len(months) >= _FEWEST_MONTHS:
+        yield "month", months
+    columns, headings = _headings(raw, CellType.TIME)
+    if len(columns) >= _FEWEST_TIMES:
+        *seconds, last = dates.read_dates(headings, None).seconds.tolist()
+        yield "second", dict(zip(columns, [*seconds, last or dates.DAY_S], strict=True))
     numbered = _numbered(names)
     numbers = list(numbered.values())
-    if numbers == list(range(1, 13)):
-        found.append(("month", numbered))
-    elif numbers == list(range(1, 32)):
-        found.append(("day", numbered))
-    elif numbers in (list(range(24)), list(range(1, 25))) and re.fullmatch(
-        r"(?i)(h|he|hr|hour|hora|ora)?[ _]?\d+ ?h?", names[min(numbered)]
-    ):
-        found.append(("second", {index: hour * 3600 for index, hour in numbered.items()}))
-    elif len(numbers) > 1 and all(FIRST_YEAR <= number <= LAST_YEAR for number in numbers):
-        found.append(("year", numbered))
-    elif not any(names) and len(names) in (13, 14) and outline.column_type(1) == CellType.NUMBER:
-        years = outline.sample[0]
-        if len(set(years)) == len(years) > 1 and re.fullmatch(r"\d{4}", years[0]):
-            found.append(("month", {month: month for month in range(1, 13)}))
-    return found
+    if numbers in (list(range(1, 13)), list(range(1, 32))):
+        yield "month" if len(numbers) == 12 else "day", numbered
+    elif numbers in (list(range(24)), list(range(1, 25))) and _HOUR_HEADING.fullmatch(names[min(numbered)]):
+        yield "second", {index: hour * 3600 for index, hour in numbered.items()}
+    elif len(numbers) > 1 and all(dates.FIRST_YEAR <= number <= dates.LAST_YEAR for number in numbers):
+        yield "year", numbered
+    elif not any(names) and len(names) in (13, 14) and raw.types[1] == CellType.NUMBER:
+        years = raw.sample[0]
+        if len(set(years)) == len(years) > 1 and re.fullmatch(r"\d{4}", text_of(years[0])):
+            yield "month", {month: month for month in range(1, 13)}
 
 
-def find_wide_format(outline: Outline) -> WideFormat | None:
-    """The wide of a table whose other columns give just the rest of the time."""
-    dates = [index for index, name in enumerate(outline.names) if cell_type(name) == CellType.DATE]
-    if len(dates) >= MANY_DATES:
-        return WideFormat("date", dict.fromkeys(dates, 0), {})
-    for part, columns in _candidates(outline):
-        others = [index for index in range(len(outline.sample)) if index not in columns]
-        roles = find_time_columns(outline, others, named=False)
-        first = outline.sample[others[0]] if others else [""]
-        if part == "month" and re.fullmatch(r"\d{4} ?[-/] ?(\d\d|\d{4})", first[0]):
-            return WideFormat(part, columns, {"season": others[0]})
-        if part == "year" and not roles and first[:12] == [str(month) for month in range(1, 13)]:
-            roles = {"month": others[0]}
-        dated = "date" in roles or "number" in roles
+def find_wide_format(raw: RawTable) -> WideFormat | None:
+    """The format of a table whose other columns give just the rest of the time."""
+    if len(columns := _headings(raw, CellType.DATE)[0]) >= MANY_DATES:
+        return WideFormat("date", dict.fromkeys(columns, 0), {})
+    for part, across in _candidates(raw):
+        others = raw.others(across)
+        down = find_time_columns(raw, others, named=False)
+        labels = list(map(text_of, raw.sample[others[0]])) if others else [""]
+        if part == "month" and re.fullmatch(r"\d{4} ?[-/] ?(\d\d|\d{4})", labels[0]):
+            return WideFormat(part, across, {"water year": others[0]})
+        if part == "year" and not down and labels[:12] == [str(month) for month in range(1, 13)]:
+            down = {"month": others[0]}
+        dated = "date" in down or "number" in down
         if {
-            "month": set(roles) in ({"year"}, {"year", "day"}),
-            "year": set(roles) in ({"month"}, {"month", "day"}),
-            "day": set(roles) == {"year", "month"} or (dated and len(roles) == 1),
-            "second": dated or {"year", "month", "day"} <= set(roles),
+            "month": set(down) in ({"year"}, {"year", "day"}),
+            "year": set(down) in ({"month"}, {"month", "day"}),
+            "day": set(down) == {"year", "month"} or (dated and len(down) == 1),
+            "second": dated or {"year", "month", "day"} <= set(down),
         }[part]:
-            return WideFormat(part, columns, roles)
+            return WideFormat(part, across, down)
     return None
 
 
-def _wraps(months: list[int]) -> bool:
-    """Whether months run through New Year, as those of a water year do."""
-    return (
-        months[0] > 1 and months == [(months[0] + i - 1) % 12 + 1 for i in range(len(months))] and 1 in months
-    )
-
-
-def _first_years(column: Column) -> tuple[dict[str, IntArray], BoolArray]:
-    codes, texts = column.labels()
-    years = np.array([int(text[:4]) if re.match(r"\d{4} ?[-/]", text) else 0 for text in texts])[codes]
-    return {"year": years}, years > 0
-
-
-def _sideways(columns: list[Column], order: DateOrder | None) -> Timestamps:
-    """Each column is headed by its date, and each row that has a number is a series."""
-    heads = read_dates(Column.of((column.name for column in columns), "the headings"), order)
-    filled = np.isfinite([rough_numbers(column) for column in columns]).any(axis=0)
-    rows = columns[0].size
-    offsets_s = None if heads.offsets_s is None else np.tile(heads.offsets_s, rows)
-    found = np.outer(filled, heads.found).ravel()
-    return Timestamps(
-        found, np.tile(heads.days, rows), np.tile(heads.seconds, rows), offsets_s, heads.monthly
-    )
-
-
-def wide_timestamps(raw: RawTable, wide: WideFormat, order: DateOrder | None) -> Timestamps:
-    """The moment of every cell of the wide, row by row."""
-    if wide.part == "date":
-        return _sideways([raw[index] for index in wide.columns], order)
-    across = np.array(list(wide.columns.values()))
-    if wide.part in ("day", "second"):
-        rows = read_timestamps(raw, wide.roles, order)
-        found, days = rows.found[:, None], rows.days[:, None]
-        if wide.part == "second":
-            seconds = np.tile(across, len(days)).astype(np.int32)
-            return Timestamps(found.repeat(len(across)), days.repeat(len(across)), seconds)
-        months = days.view("M8[D]").astype("M8[M]").view(np.int64)
-        days, exists = day_numbers(1970 + months // 12, months % 12 + 1, across)
-        return Timestamps.of((found & exists).ravel(), days.ravel())
-    labelled = "season" in wide.roles
-    down, present = _first_years(raw[wide.roles["season"]]) if labelled else read_parts(raw, wide.roles)
+def _months_across_or_down(raw: RawTable, wide: WideFormat) -> Timestamps:
+    if labelled := "water year" in wide.down:
+        column = raw[wide.down["water year"]]
+        present = column.matching(r"^0000 ?[-/]")
+        down = {"year": np.where(present, column.texts(present), "0").astype("U4").astype(np.int64)}
+    else:
+        down, present = read_parts(raw, wide.down)
+    across = np.array(list(wide.across.values()))
     parts = {part: values[:, None] for part, values in down.items()} | {wide.part: across[None, :]}
-    in_order = across if wide.part == "month" else down["month"][present]
-    if _wraps(list(dict.fromkeys(in_order.tolist()))):
+    months = list(dict.fromkeys((across if wide.part == "month" else down["month"][present]).tolist()))
+    if 1 in months[1:] and (np.diff(months) % 12 == 1).all():
         if not labelled:
             raise DataError(
                 "its months run through New Year, and a year such as 2024 can be the one in which they begin "
                 "or end. Put the months in calendar order, or give each row its years, as in 2023/2024."
             )
-        parts["year"] = parts["year"] + (parts["month"] < in_order[0])
-    days, exists = day_numbers(parts["year"], parts["month"], parts.get("day", 1))
-    return Timestamps.of((present[:, None] & exists).ravel(), days.ravel(), monthly="day" not in parts)
+        parts["year"] = parts["year"] + (parts["month"] < months[0])
+    days, exists = dates.day_numbers(parts["year"], parts["month"], parts.get("day", 1))
+    return Timestamps.midnights((present[:, None] & exists).ravel(), days.ravel(), monthly="day" not in parts)
+
+
+def wide_timestamps(raw: RawTable, wide: WideFormat, order: DateOrder | None) -> Timestamps:
+    """The timestamp of every cell in the columns across, row by row."""
+    if wide.part in ("month", "year"):
+        return _months_across_or_down(raw, wide)
+    if wide.part == "date":
+        # Each row that has a number is a series.
+        filled = np.isfinite([rough_numbers(raw[index]) for index in wide.across]).sum(axis=0) > 0
+        heads, count = dates.read_dates(_headings(raw, CellType.DATE)[1], order), len(filled)
+        days, seconds = np.tile(heads.days, count), np.tile(heads.seconds, count)
+        offsets_s = None if heads.offsets_s is None else np.tile(heads.offsets_s, count)
+        return Timestamps(np.outer(filled, heads.found).ravel(), days, seconds, offsets_s, heads.monthly)
+    rows, across = read_timestamps(raw, wide.down, order), np.array(list(wide.across.values()))
+    found, days = rows.found.repeat(len(across)), rows.days.repeat(len(across))
+    if wide.part == "second":
+        return Timestamps(found, days, np.tile(across, len(rows.days)))
+    years, months = np.divmod(days.view("M8[D]").astype("M8[M]").view(np.int64), 12)
+    days, exists = dates.day_numbers(1970 + years, months + 1, np.tile(across, len(rows.days)))
+    return Timestamps.midnights(found & exists, days)

@@ -111,10 +111,10 @@ def test_a_file_of_many_blocks(tmp_path, remark):
 @given(st.lists(st.lists(st.text("ab1é.,", max_size=12), min_size=1, max_size=4), min_size=1, max_size=30))
 def test_cells_are_cut_as_the_csv_module_cuts_them(rows):
     csv.writer(saved := io.StringIO(), lineterminator="\n").writerows(rows)
-    cut = raw_table.RawTable(saved.getvalue().encode(), ",", 1, [])
+    cut = raw_table.RawTable(sheets.DelimitedText(saved.getvalue().encode(), ","), 1, [], [], 0)
     for index in range(4):
-        codes, texts = cut[index].labels()
-        assert [texts[code] for code in codes] == [row[index] if index < len(row) else "" for row in rows]
+        texts = cut[index].texts(np.ones(len(rows), np.bool_))
+        assert texts.tolist() == [row[index] if index < len(row) else "" for row in rows]
 
 
 PIECES = [

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, time, timedelta
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -83,10 +83,11 @@ class Column:
         self.extend(cells)
 
     def extend(self, cells: Sequence[Cell]) -> None:
-        texts = [cell if isinstance(cell, str) else "" for cell in cells]
-        if texts != cells:
+        if set(map(type, cells)) != {str}:
             self._typed |= {row: c for row, c in enumerate(cells, self.size) if not isinstance(c, str)}
-        self.blocks += blocks_of(texts, self.size + np.arange(len(cells)))
+            cells = [cell if isinstance(cell, str) else "" for cell in cells]
+        if any(cells):
+            self.blocks += blocks_of(cast("Sequence[str]", cells), self.size + np.arange(len(cells)))
         self.size += len(cells)
 
     def typed(self, wanted: type[_T]) -> tuple[IntArray, list[_T]]:

@@ -177,7 +177,7 @@ def read_dates(column: Column, order: DateOrder | None) -> Timestamps:
     # Among dates, a bare month heads a section or a subtotal.
     monthly = 2 * sum(len(b.rows) for b, _ in daily) + len(rows) < sum(len(b.rows) for b, _ in dated)
     # Day, month, year and 0; or three numbers as written and 1, where their order is ambiguous.
-    fields = np.zeros((4, column.size), np.int64)
+    fields = np.zeros((4, column.size), np.int16)
     fields[:3, rows] = [[getattr(cell, part) for cell in typed] for part in ("day", "month", "year")]
     found, unsettled = np.zeros((2, column.size), np.bool_)
     found[rows], unsettled_forms = True, set()
@@ -191,14 +191,14 @@ def read_dates(column: Column, order: DateOrder | None) -> Timestamps:
             # Their order or century takes the whole column to tell.
             unsettled[block.rows] = True
             unsettled_forms.add(form)
-    days, exists = day_numbers(fields[2], fields[1], fields[0])
+    days, exists = day_numbers(fields[2].astype(np.int64), fields[1], fields[0])
     if (wrong := found & ~unsettled & ~exists).any():
         raise impossible(column, wrong.argmax(), "date")
     if len(rows := np.flatnonzero(unsettled)):
         # The many readings of one day are settled as one.
         first = np.append(True, np.diff(fields[:, rows]).any(axis=0))
-        settled = _infer_order(column, rows[first], fields[:, rows[first]], unsettled_forms, order)
-        days[rows] = settled[first.cumsum() - 1]
+        distinct = fields[:, rows[first]].astype(np.int64)
+        days[rows] = _infer_order(column, rows[first], distinct, unsettled_forms, order)[first.cumsum() - 1]
     times = Timestamps.midnights(found, days, monthly=monthly)
     add_times_of_day(times, column)
     if found.any() and not found.all():

@@ -87,7 +87,8 @@ def _read_long(raw: RawTable, layout: Layout) -> Table:
     keys = [raw.find(name, "--where") for name, _ in layout.where]
     candidates = value or selection.value_candidates(raw, [index for index in free if index not in keys])
     # Each pass splits every line again, so all that may be needed is read in one.
-    raw.load([*when.values(), *candidates, *covariates, *keys, *validation.quality_columns(raw), raw.headed])
+    checked = validation.quality_columns(raw) + ([raw.headed] if raw.sheet.separator == "," else [])
+    raw.load([*when.values(), *candidates, *covariates, *keys, *checked])
 
     times = read_timestamps(raw, when, layout.date_order)
     _apply_heading_zone(raw, when, times)

@@ -11,7 +11,7 @@ from pathlib import Path
 from charset_normalizer import from_bytes
 
 from nilometer.errors import DataError
-from nilometerd.files.cells import Cell
+from nilometerd.files.cells import Cell, text_of
 
 LARGEST_FILE_BYTES = 1_000_000_000
 """Ten years of one-minute readings take about 140 MB. A workbook counts at its unpacked size."""
@@ -60,8 +60,10 @@ class DelimitedText:
 
     def head(self, lines: int) -> Iterable[Sequence[Cell]]:
         """The first rows. Quotation marks in comment lines need not pair up."""
-        first = islice(io.StringIO(self.data[:_HEAD_BYTES].decode(errors="replace")), lines)
-        return self._split((line.replace('"', "") if line[0] == "#" else line for line in first), 1)
+        first = self.data[:_HEAD_BYTES].decode(errors="replace").split("\n", lines)[:lines]
+        text = re.sub(r"(?m)^#.*", lambda comment: comment[0].replace('"', ""), "\n".join(first))
+        # With no line end after it, a cell that the last line cuts short does not count as unclosed.
+        return self._split(io.StringIO(text.rstrip("\n")), 1)
 
     def body(self, first_line: int) -> Iterator[Sequence[Cell]]:
         lines = io.TextIOWrapper(io.BytesIO(self.data), "utf-8")
@@ -76,7 +78,8 @@ class DelimitedText:
             for cells in reader:
                 yield cells
                 if further := reader.line_num - done - 1:
-                    if any(map(swallowed.search, cells)):
+                    ran_to_the_end = "".join(cells).count("\n") > further
+                    if ran_to_the_end or any(map(swallowed.search, cells)):
                         raise csv.Error
                     yield from [[]] * further
                 done += further + 1
@@ -145,9 +148,10 @@ def _workbook(path: Path, wanted: str | None) -> Iterator[tuple[str, list[Sheet]
                 sheet = book.get_sheet_by_name(name, load_merged_cells=False)
                 margin = [""] * (sheet.start or (0, 0))[1]
                 rows = [[*margin, *map(_cell, r)] if r.count("") < len(r) else [] for r in sheet.iter_rows()]
-                # A text file that a spreadsheet opened into one column has a whole line in each cell.
-                lines = (next((cell for cell in row if cell and isinstance(cell, str)), "") for row in rows)
-                yield name, [Worksheet(rows), *_splits("\n".join(lines))]
+                # A text file opened with the wrong separator has a line in each row, cut at its commas if any.
+                all_text = all(isinstance(cell, str) for row in rows for cell in row[1:])
+                lines = (",".join(filter(None, map(text_of, row))) for row in rows)
+                yield name, [Worksheet(rows), *(_splits("\n".join(lines)) if all_text else [])]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise DataError(
             f"it is not a workbook that can be opened ({error}). Unpack it if it is an archive; "

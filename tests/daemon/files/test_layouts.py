@@ -154,6 +154,7 @@ def test_the_repeated_hour_keeps_its_order_when_newest_is_first(tmp_path):
         ("date,value\n" + body().replace(".", ","), {}, "line 2 has more cells than there are headings"),
         ("date,value,temp\n" + body("{d},{v},3") + "2024-03-01,1,234,3", {}, "line 32 has more cells"),
         ('date,value,note\n2024-01-01,1,"oops\n' + body("{d},{v},"), {}, "line 2 opens a quotation mark"),
+        ('date;flow\nJan 2024;1\nFeb 2024;"2\nMar 2024;3\n', {}, "line 3 opens a quotation mark"),
         ("date value temp\n2024-01-09 3\n" + body("{d} {v} 3"), {}, "line 2 has too few cells"),
         ("date,flow\n" + body() + "date,flow\n" + body("{d},{i}"), {}, "same time but different values"),
     ],

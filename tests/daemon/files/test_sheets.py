@@ -1,7 +1,7 @@
 import csv
 import io
 import zipfile
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 
 import numpy as np
 import pytest
@@ -47,6 +47,39 @@ def test_date_and_time_cells(tmp_path):
 def test_a_date_that_lost_its_format_is_still_read(tmp_path):
     rows = [*READINGS, [45294, 3], [date(2024, 1, 4), 4]]
     assert pairs(table_of(tmp_path, workbook(data=rows)))[2] == ("2024-01-03", 3)
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ([["date", "flow"], [20240131, 0], [20240201, 2]], [("2024-01-31", 0), ("2024-02-01", 2)]),
+        ([["year", "month", "flow"], [2023, 12, 0], [2024, 1, 2]], [("2023-12", 0), ("2024-01", 2)]),
+        (
+            [["date", "time", "flow"], [date(2024, 1, 1), time(23), 0], [None, timedelta(hours=24), 2]],
+            [("2024-01-01T23:00", 0), ("2024-01-02T00:00", 2)],
+        ),
+        (
+            [["date", *map(time, range(24))], [date(2024, 1, 1), *range(24)]],
+            [(f"2024-01-01T{hour:02}:00", hour) for hour in range(24)],
+        ),
+        (
+            [["meter", *(date(2024, 1, day) for day in range(1, 10))], ["A", *range(1, 10)]],
+            [(f"2024-01-0{day}", day) for day in range(1, 10)],
+        ),
+        (
+            [["North", " daily"], ["date;flow"], ["2024-01-01;1.5"], ["2024-01-02;2"]],
+            [("2024-01-01", 1.5), ("2024-01-02", 2)],
+        ),
+    ],
+    ids=["compact dates", "years and months", "24:00", "times across", "dates across", "lines in one column"],
+)
+def test_layouts_of_typed_cells(tmp_path, rows, expected):
+    assert pairs(table_of(tmp_path, workbook(data=rows))) == expected
+
+
+def test_messages_show_a_typed_cell_as_the_sheet_does(tmp_path):
+    with pytest.raises(DataError, match=r"line 4 has '1\.5' for its time"):
+        table_of(tmp_path, workbook(data=[*READINGS, [1.5, 3], [date(2024, 1, 4), 4]]))
 
 
 def test_the_one_sheet_with_readings_is_found(tmp_path):

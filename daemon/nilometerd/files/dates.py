@@ -21,6 +21,8 @@ _MONTH_STARTS = _MONTHS.astype("M8[D]").view(np.int64)
 _SERIAL_OF_1970, _LAST_SERIAL = 25_569, 80_000  # Spreadsheets count days from 1900; the last is in 2119.
 _UNIX_TIMES_S = 1e8, 5e9  # 1973 to 2128: under a factor of 1,000, so a count's size tells its unit.
 _LONGEST_STEP_DAYS = 100  # Quarterly readings, with a margin.
+_MOST_AMBIGUOUS_ROWS = 12  # 01/01 to 12/01 are sorted both as days and as months.
+_MOSTLY_VALID = 0.9  # By judgement: a wrong order fails on 19 days of 31, and typing errors on few.
 
 
 @dataclass(slots=True)
@@ -102,13 +104,13 @@ def _infer_order(
     if not regular and not given:
         # One mistyped date must not hand the column to an order that scatters all the others.
         for order, (days, exists) in tried.items():
-            if exists.mean() > 0.9 and order not in fits and _is_regular(days[exists]):
+            if exists.mean() > _MOSTLY_VALID and order not in fits and _is_regular(days[exists]):
                 what = f"date in the order {order} of the other lines"
                 raise impossible(column, rows[exists.argmin()], what)
         if any(form.order == "y" and len(form.fields[0]) == 2 for form in forms):
             raise DataError(f"{column.cite(rows[0])}, which seems to lack the year. Save the dates with it.")
     fits = regular or fits
-    if len(rows) > 12:
+    if len(rows) > _MOST_AMBIGUOUS_ROWS:
         fits = {order: days for order, days in fits.items() if is_sorted(days)} or fits
     if "dmy" in fits and all(form.dotted for form in ambiguous):
         return fits["dmy"]  # Those who write dates with dots put the day first.

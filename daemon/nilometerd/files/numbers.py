@@ -17,7 +17,8 @@ from nilometerd.files.table import DecimalMark
 _NUMBER = (
     r"(?P<sign>[-+]?)(?=%(mark)s?0)(?P<whole>0{1,3}(?P<gap>[ '%(other)s])(?:00,)*000(?:(?P=gap)000)*|0*)"
     r"(?:%(mark)s(?P<fraction>0*))?(?P<exponent>[eE][-+]?0+)?"
-    r' ?(?:\*+|[AaBCEePpR]|(?P<unit>[A-Za-z\x80-\U0010ffff%%*][^ "]*))?'  # One such letter is a quality flag.
+    # A quality flag, or a unit. Three digits after an unknown sign are more of the number, and no unit.
+    r' ?(?:\*+|[AaBCEePpR]|(?!.000)(?P<unit>[A-Za-z\x80-\U0010ffff%%*][^ "]*))?'
 )
 _GRAMMAR: dict[DecimalMark, re.Pattern[str]] = {
     "point": re.compile(_NUMBER % {"mark": r"\.", "other": ","}),

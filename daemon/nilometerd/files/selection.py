@@ -15,6 +15,8 @@ from nilometerd.files.vocabulary import CODES, PARTS, VALUE, fold
 _MOST_COMPARED = 40  # Bounds the memory spent on a file with a column for each meter.
 _CALENDAR = frozenset({"week", "weekday", "quarter"}).union(*PARTS.values())
 _CLOCK_CHANGE_S = 7200  # The hour that the clocks repeat lies within one or two spans of this length.
+# By judgement: the share of rows that may repeat a time, with and without a column that tells them apart.
+_MOST_KEYED_REPEATS, _MOST_REPEATS = 0.005, 0.25
 
 
 def _readings_in(column: Column, rows: BoolArray) -> FloatArray:
@@ -93,7 +95,7 @@ def require_one_series(
             keys.append((len(distinct), index, sorted(distinct)))
     count, at = clashes.sum(), clashes.argmax()
     lines = " and ".join(str(raw.first_line + row) for row in sorted(rows[at : at + 2]))
-    if keys and 200 * count > len(rows):
+    if keys and count > _MOST_KEYED_REPEATS * len(rows):
         _, index, labels = min(keys)
         name = raw.names[index]
         raise DataError(
@@ -101,7 +103,7 @@ def require_one_series(
             f"{', '.join(map(repr, labels[:12]))}. Pick one, as in "
             f"--where {shlex.quote(f'{name}={labels[0]}')}, or add the column to --time if it tells the time."
         )
-    if 4 * count > len(rows):
+    if count > _MOST_REPEATS * len(rows):
         raise DataError(
             f"lines {lines} have the same time but different values, as do {count - 1:,} more. Keep one "
             "series in the file, or name all the columns that spell the time with --time."

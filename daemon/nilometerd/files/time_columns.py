@@ -26,6 +26,7 @@ RANGES = {
 _QUALIFIERS = TIME | ENDS | {"nu", "no", "of", "calendar"}
 _EARLIEST_UNNAMED_DAY = -15_700  # In 1927, or about 10,000 as a serial day: above most row counters.
 _STEP_TOLERANCE = 0.12  # February is 10% shorter than the usual month.
+_EVEN_SHARE = 0.8  # By judgement: leaves room for gaps in the record.
 
 
 def _integers(raw: RawTable, index: int, part: str = "") -> FloatArray:
@@ -81,7 +82,7 @@ def _numeric_date_column(raw: RawTable, columns: list[int], named: bool) -> int 
             steps = np.diff((times.days * DAY_S + times.seconds)[times.found])
             even = (
                 len(steps := steps[steps != 0]) > 0
-                and np.mean(np.abs(steps / (np.median(steps) or 1) - 1) < _STEP_TOLERANCE) > 0.8
+                and np.mean(np.abs(steps / (np.median(steps) or 1) - 1) < _STEP_TOLERANCE) > _EVEN_SHARE
                 and times.days[times.found].min() > _EARLIEST_UNNAMED_DAY
             )
             headed = named or not words.isdisjoint(raw.words[index][:1] + raw.words[index][-1:])

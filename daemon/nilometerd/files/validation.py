@@ -15,6 +15,7 @@ from nilometerd.files.vocabulary import BAD, QUALITY, TOTALS, fold
 
 _SECTION = re.compile(r"\d{4}(-\d{4})?|\D*|(#|//).*")
 _MISTYPED_YEAR_DAYS = 400  # Over a year, with a margin.
+_NUMBERS_PER_GARBLED = 5  # By judgement: with fewer, the odd cells are another unit or format, not slips.
 
 
 def require_aligned(raw: RawTable, used: list[int], timed: BoolArray) -> None:
@@ -64,7 +65,7 @@ def text_notes(column: Column, values: FloatArray, rows: BoolArray) -> list[str]
         return []
     garbled = gaps & column.matching("0", typed=True)
     example = column.cite((garbled if garbled.any() else texts).argmax())
-    if 5 * garbled.sum() > max(rows.sum() - gaps.sum(), 10):
+    if _NUMBERS_PER_GARBLED * garbled.sum() > max(rows.sum() - gaps.sum(), 10):
         raise DataError(
             f"{example}, and {garbled.sum() - 1:,} more cells are not plain numbers either. "
             "Save the column as numbers in one unit, or choose another with --value."

@@ -66,6 +66,11 @@ def test_mixed_units_are_refused(tmp_path):
         column(tmp_path, ["12 m3"] * 6 + ["12000 L"] * 4)
 
 
+def test_an_unknown_thousands_separator_is_not_a_unit(tmp_path):
+    with pytest.raises(DataError, match=r"line 2 has '1·100\.5'.*not plain numbers"):
+        column(tmp_path, ["1·100.5", "1·207.5", "1·103.5"])
+
+
 def test_text_cells_are_noted(tmp_path):
     assert column(tmp_path, ["1", "Eqp", ""]).notes == (
         "Cells that hold no number count as gaps: 1; line 3 has 'Eqp' in column 'flow'.",

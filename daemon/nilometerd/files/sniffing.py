@@ -152,7 +152,7 @@ def sniff(splits: list[Sheet]) -> RawTable:
     if not rows:
         raise NoTableError("it is empty. Export it again.")
     if not any(records):
-        begins = sheet.separator.join(map(text_of, rows[0].cells))[:60]
+        begins = trim(sheet.separator.join(map(text_of, rows[0].cells)))[:60]
         raise NoTableError(
             f"no line holds both a date and a value (it begins {begins!r}). It should be a table with a "
             "column of dates, such as 2024-01-31, and a column of numbers."

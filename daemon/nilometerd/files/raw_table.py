@@ -12,7 +12,7 @@ from nilometerd.files.cells import Cell, Column, pattern_of, text_of
 from nilometerd.files.date_formats import date_format
 from nilometerd.files.numbers import number_formats
 from nilometerd.files.sheets import Sheet
-from nilometerd.files.vocabulary import fold, unaccented, words_of
+from nilometerd.files.vocabulary import fold, words_of
 
 _CHUNK_ROWS = 8192  # Rows held as Python objects at one time.
 # Access and Excel put a bare time of day on the day before their calendar begins.
@@ -99,12 +99,12 @@ class RawTable:
             [i for i, texts in columns if texts[:1] == [name]]
             or [i for i, texts in columns if folded in map(fold, texts)]
             or [i for i, texts in columns if folded and folded in (" ".join(words_of(t)) for t in texts)]
-            or [i for i, texts in columns if unaccented(name) in map(unaccented, texts)]
             or [i for i, _ in columns if name.strip() == str(i + 1)]
         )
         if not found:
             known = ", ".join(map(repr, self.names[:40]))
-            raise NoTableError(f"it has no column {name!r}. Give {option} one of {known}.")
+            hint = "" if name.isascii() else " If their letters look wrong, save the file as UTF-8."
+            raise NoTableError(f"it has no column {name!r}. Give {option} one of {known}.{hint}")
         if len(found) > 1:
             positions = " and ".join(str(index + 1) for index in found)
             raise DataError(

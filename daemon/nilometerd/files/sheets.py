@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from nilometer.errors import DataError
 from nilometerd.files.cells import Cell, text_of
 
@@ -24,8 +22,6 @@ BLANKS = " "
 
 _SEPARATORS = "\t;|," + BLANKS  # A comma or a blank may also stand inside a cell, so they go last.
 _HEAD_BYTES = 1 << 22  # Room for 5,000 lines of 800 bytes.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_ENCODINGS += ["cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949"]
 _WORKBOOK_SIGNATURES = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # ZIP (xlsx, xlsb, ods) and OLE2 (xls).
 # A spreadsheet that opened a file into one column saves each line as one cell.
 _QUOTED_LINES = re.compile(rb'(?:"(?=[^\n]*[,;\t])(?:[^"\n]|"")*+"\n){3}')
@@ -171,7 +167,9 @@ def sheets_of(path: Path, wanted: str | None) -> Iterator[tuple[str, list[Sheet]
         # A pipe has no size to ask for.
         raw = file.read() if path.is_file() else file.read(LARGEST_FILE_BYTES + 1)
     _refuse_past_limit(len(raw))
-    decoded = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if decoded is None:
+    import chardet
+
+    encoding = chardet.detect(raw, max_bytes=LARGEST_FILE_BYTES, prefer_superset=True)["encoding"]
+    if encoding is None:
         raise DataError("it is neither text nor a workbook. Save it as CSV or xlsx.")
-    return iter([("", _splits(str(decoded)))])
+    return iter([("", _splits(raw.decode(encoding, "replace")))])

@@ -77,11 +77,6 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", bare).split())
 
 
-def unaccented(text: str) -> str:
-    """A Latin text with a ? for each accented letter, which a short file's code page leaves in doubt."""
-    return text.encode("ascii", "replace").decode().lower() if re.search("[a-zA-Z]{2}", text) else text
-
-
 def words_of(heading: str) -> list[str]:
     """The words of a heading, without a unit in brackets: `siteNo (old)` gives site and no."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub(r"[(\[].*", "", heading))

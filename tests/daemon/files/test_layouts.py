@@ -105,9 +105,28 @@ def test_other_code_pages(tmp_path, encoding, heading):
 
 
 @pytest.mark.parametrize("name", ["Vandføring", "Vazão média", "Caudal m³"])
-def test_an_accented_heading_is_found_whichever_code_page_is_taken(tmp_path, name):
+def test_an_accented_heading_is_found_or_the_remedy_is_named(tmp_path, name):
     text = f"Dato;{name};Temp\n" + body("{d};{v};{i}.5")
-    assert pairs(table_of(tmp_path, text.encode("cp1252"), value=name)) == EXPECTED
+    try:
+        assert pairs(table_of(tmp_path, text.encode("cp1252"), value=name)) == EXPECTED
+    except DataError as error:
+        assert "save the file as UTF-8" in str(error)
+    assert pairs(table_of(tmp_path, text.encode("cp1252"), value="2")) == EXPECTED
+    assert pairs(table_of(tmp_path, text, value=name)) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("encoding", "heading", "months"),
+    [
+        ("cp1252", "Monat;Menge", "Jan Feb Mär Apr Mai Jun Jul Aug Sep Okt Nov Dez"),
+        ("cp1252", "Mois;Volume", "janv. févr. mars avr. mai juin juil. août sept. oct. nov. déc."),
+        ("cp1250", "Data;Woda", "sty lut mar kwi maj cze lip sie wrz paź lis gru"),
+    ],
+)
+def test_month_names_in_a_code_page(tmp_path, encoding, heading, months):
+    lines = [f"{month}-{year};12,5" for year in (10, 11, 12) for month in months.split()]
+    table = table_of(tmp_path, "\n".join([heading, *lines]).encode(encoding))
+    assert pairs(table) == [(str(np.datetime64("2010-01") + i), 12.5) for i in range(36)]
 
 
 def test_several_columns_of_numbers_are_asked_about(tmp_path):

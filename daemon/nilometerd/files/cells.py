@@ -61,7 +61,7 @@ class Block:
 
 
 def blocks_of(texts: Sequence[str], rows: IntArray) -> Iterator[Block]:
-    """Group texts by pattern, leaving out the empty ones."""
+    """One block for each pattern among the texts, leaving out the empty ones."""
     width = min(max(map(len, texts), default=0), _LONGEST_CELL) or 1
     letters = np.array(texts, f"U{width}")[:, None].view(np.uint32)
     is_digit = (letters >= ord("0")) & (letters <= ord("9"))

@@ -74,7 +74,7 @@ def text_notes(column: Column, values: FloatArray, rows: BoolArray) -> list[str]
 
 
 def quality_columns(raw: RawTable) -> list[int]:
-    return [index for index, words in enumerate(raw.words) if QUALITY.intersection(words)]
+    return [index for index, words in enumerate(raw.words) if any(map(QUALITY.fullmatch, words))]
 
 
 def drop_bad(raw: RawTable, value: int, values: FloatArray, rows: BoolArray) -> list[str]:

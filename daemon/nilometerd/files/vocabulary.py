@@ -57,7 +57,7 @@ PARTS = {
 ENDS = _set("end ending to stop until bis ende fin fine fim hasta tot")
 BOOKKEEPING = _set("created modified updated inserted received exported retrieved loaded published")
 VALUE = _set("value wert messwert valeur valor valore waarde varde verdi wartosc hodnota")
-QUALITY = _set("quality qual status validity qualitat qualitaet qualite qualita calidad kwaliteit")
+QUALITY = re.compile(r"qual|qualit.*|status|validity|calidad|kwaliteit")
 BAD = r"(?i)^(bad|invalid|schlecht|mauvais)"
 CODES = _set(
     "id no nr num number code cd flag flags quality qualifier qual qualification method qc qa qcode qf status "

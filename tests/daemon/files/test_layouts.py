@@ -249,6 +249,11 @@ def test_a_value_that_the_historian_marks_bad_is_a_gap(tmp_path):
     assert "line 5" in table.notes[0]
 
 
+def test_a_quality_column_is_found_in_a_code_page(tmp_path):
+    text = "Data;Valore;Qualità\n2024-01-09;0;Bad\n" + body("{d};{v};Good") * 2
+    assert pairs(table_of(tmp_path, text.encode("cp1252")))[0] == ("2024-01-09", None)
+
+
 @pytest.mark.parametrize("direction", [1, -1])
 def test_dates_that_a_spreadsheet_turned_round_where_it_could_are_turned_back(tmp_path, direction):
     rows = [

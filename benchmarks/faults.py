@@ -21,7 +21,7 @@ from nilometer.engine.spec import Spec
 from nilometer.periods import DAY, MONTH
 from nilometer.screening import Cause, Rules, screen
 from nilometer.window import Window
-from nilometerd.files import Layout, read_table
+from nilometerd.connectors.files import Layout, read_table
 
 SPIKES, GAPS, STUCK_DAYS = 0.02, 0.10, 14
 LAST_DAYS = 365

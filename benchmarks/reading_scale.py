@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from nilometerd.files import Layout, read_table
+from nilometerd.connectors.files import Layout, read_table
 
 SPELLINGS = {
     "ISO, commas": ("%Y-%m-%d %H:%M:%S", {"sep": ",", "decimal": "."}),

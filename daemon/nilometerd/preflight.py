@@ -17,7 +17,7 @@ from nilometer.screening import Cause, screen
 from nilometerd.config import Config, SeriesConfig
 from nilometerd.config.series import MOST_REVISIONS
 from nilometerd.config.sources import Location
-from nilometerd.connectors.file_source import FileSource
+from nilometerd.connectors.files.source import FileSource
 from nilometerd.connectors.influx import Influx, InfluxError
 from nilometerd.connectors.influx.catalogue import finite_retention, try_reading, try_writing
 from nilometerd.connectors.influx.diagnosis import WRONG_PRECISION

@@ -2,7 +2,7 @@
 
 import math
 
-from nilometerd.files import Layout, read_table
+from nilometerd.connectors.files import Layout, read_table
 
 
 def table_of(folder, content, name="readings.csv", **options):

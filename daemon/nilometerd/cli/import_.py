@@ -19,11 +19,11 @@ from nilometerd.cli.progress import progress_bar
 from nilometerd.cli.target import series_and_group
 from nilometerd.config import load
 from nilometerd.config.sources import Location
-from nilometerd.connectors.file_instants import pace_of
-from nilometerd.connectors.file_source import FileSource, layout_of
+from nilometerd.connectors.files import Table, read_table
+from nilometerd.connectors.files.instants import pace_of
+from nilometerd.connectors.files.source import FileSource, layout_of
 from nilometerd.connectors.influx import Influx, influxql
 from nilometerd.connectors.influx.importing import Place, find_place, write
-from nilometerd.files import Table, read_table
 from nilometerd.import_plan import Plan, plan_import
 from nilometerd.ingest import SeriesReader
 

@@ -24,8 +24,8 @@ from nilometerd.cli.text import say
 from nilometerd.config import Config, SeriesConfig, load, verify
 from nilometerd.config.loading import explain
 from nilometerd.config.sources import Location
-from nilometerd.connectors.file_instants import pace_of, written_zone
-from nilometerd.connectors.file_source import FileSource, layout_of, load_table
+from nilometerd.connectors.files.instants import pace_of, written_zone
+from nilometerd.connectors.files.source import FileSource, layout_of, load_table
 from nilometerd.connectors.influx import Influx
 from nilometerd.definition import Definition
 from nilometerd.ids import TagValues, series_id_of, split_id

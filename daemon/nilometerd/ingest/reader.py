@@ -10,7 +10,7 @@ from nilometer.readings.metering import DAY_S, Cutoff
 from nilometer.readings.units import Conversion, conversion
 from nilometerd.config import Config, SeriesConfig
 from nilometerd.config.sources import Covariate, Location, Part
-from nilometerd.connectors.file_source import FileSource, layout_of, load_table
+from nilometerd.connectors.files.source import FileSource, layout_of, load_table
 from nilometerd.connectors.influx import Influx
 from nilometerd.connectors.influx.source import InfluxSource
 from nilometerd.connectors.protocols import Source, metering_of

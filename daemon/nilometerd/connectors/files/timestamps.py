@@ -4,14 +4,14 @@ import numpy as np
 
 from nilometer.arrays import BoolArray, IntArray
 from nilometer.errors import DataError
-from nilometerd.files import dates
-from nilometerd.files.cells import Column
-from nilometerd.files.dates import Timestamps
-from nilometerd.files.numbers import rough_numbers
-from nilometerd.files.raw_table import NoTableError, RawTable
-from nilometerd.files.table import DateOrder
-from nilometerd.files.time_columns import RANGES, TimeColumns
-from nilometerd.files.vocabulary import month_of
+from nilometerd.connectors.files import dates
+from nilometerd.connectors.files.cells import Column
+from nilometerd.connectors.files.dates import Timestamps
+from nilometerd.connectors.files.numbers import rough_numbers
+from nilometerd.connectors.files.raw_table import NoTableError, RawTable
+from nilometerd.connectors.files.table import DateOrder
+from nilometerd.connectors.files.time_columns import RANGES, TimeColumns
+from nilometerd.connectors.files.vocabulary import month_of
 
 
 def _fill_down(values: IntArray, present: BoolArray, column: Column) -> tuple[IntArray, BoolArray]:

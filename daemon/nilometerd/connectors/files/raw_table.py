@@ -8,11 +8,11 @@ from enum import Enum, auto
 from itertools import islice
 
 from nilometer.errors import DataError
-from nilometerd.files.cells import Cell, Column, pattern_of, text_of
-from nilometerd.files.date_formats import date_format
-from nilometerd.files.numbers import number_formats
-from nilometerd.files.sheets import Sheet
-from nilometerd.files.vocabulary import fold, words_of
+from nilometerd.connectors.files.cells import Cell, Column, pattern_of, text_of
+from nilometerd.connectors.files.date_formats import date_format
+from nilometerd.connectors.files.numbers import number_formats
+from nilometerd.connectors.files.sheets import Sheet
+from nilometerd.connectors.files.vocabulary import fold, words_of
 
 _CHUNK_ROWS = 8192  # Rows held as Python objects at one time.
 # Access and Excel put a bare time of day on the day before their calendar begins.

@@ -8,10 +8,10 @@ from itertools import groupby, pairwise, zip_longest
 from typing import NamedTuple
 
 from nilometer.errors import DataError
-from nilometerd.files.cells import Cell, text_of, trim
-from nilometerd.files.raw_table import CellType, NoTableError, RawTable, cell_type
-from nilometerd.files.sheets import BLANKS, Sheet
-from nilometerd.files.vocabulary import PARTS, TIME, words_of
+from nilometerd.connectors.files.cells import Cell, text_of, trim
+from nilometerd.connectors.files.raw_table import CellType, NoTableError, RawTable, cell_type
+from nilometerd.connectors.files.sheets import BLANKS, Sheet
+from nilometerd.connectors.files.vocabulary import PARTS, TIME, words_of
 
 MANY_DATES = 8
 """A row with this many dates heads a wide table. A record has a few at most: start, end, last change."""

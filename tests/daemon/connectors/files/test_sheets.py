@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from nilometer.errors import DataError
-from nilometerd.files import Layout, raw_table, read_table, sheets
+from nilometerd.connectors.files import Layout, raw_table, read_table, sheets
 from tests.support.tables import pairs, table_of
 
 READINGS = [["date", "flow"], [date(2024, 1, 1), 1.234], [date(2024, 1, 2), 2]]

@@ -7,16 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from nilometer.errors import DataError
-from nilometerd.files import dates
-from nilometerd.files.cells import Column, text_of
-from nilometerd.files.dates import Timestamps
-from nilometerd.files.numbers import rough_numbers
-from nilometerd.files.raw_table import CellType, RawTable, cell_type
-from nilometerd.files.sniffing import MANY_DATES
-from nilometerd.files.table import DateOrder
-from nilometerd.files.time_columns import TimeColumns, find_time_columns
-from nilometerd.files.timestamps import read_parts, read_timestamps
-from nilometerd.files.vocabulary import month_of
+from nilometerd.connectors.files import dates
+from nilometerd.connectors.files.cells import Column, text_of
+from nilometerd.connectors.files.dates import Timestamps
+from nilometerd.connectors.files.numbers import rough_numbers
+from nilometerd.connectors.files.raw_table import CellType, RawTable, cell_type
+from nilometerd.connectors.files.sniffing import MANY_DATES
+from nilometerd.connectors.files.table import DateOrder
+from nilometerd.connectors.files.time_columns import TimeColumns, find_time_columns
+from nilometerd.connectors.files.timestamps import read_parts, read_timestamps
+from nilometerd.connectors.files.vocabulary import month_of
 
 _FEWEST_MONTHS, _FEWEST_TIMES = 6, 12  # Half a year, and half a day of hours.
 _HOUR_HEADING = re.compile(r"(?i)(h|he|hr|hour|hora|ora)?[ _]?\d+ ?h?")

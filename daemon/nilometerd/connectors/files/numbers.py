@@ -11,8 +11,8 @@ import numpy as np
 from nilometer.arrays import FloatArray
 from nilometer.errors import DataError
 from nilometer.screening import is_sentinel
-from nilometerd.files.cells import Block, Column
-from nilometerd.files.table import DecimalMark
+from nilometerd.connectors.files.cells import Block, Column
+from nilometerd.connectors.files.table import DecimalMark
 
 _NUMBER = (
     r"(?P<sign>[-+]?)(?=%(mark)s?0)(?P<whole>0{1,3}(?P<gap>[ '%(other)s])(?:00,)*000(?:(?P=gap)000)*|0*)"

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from nilometer.errors import DataError
-from nilometerd.files.cells import Cell, text_of
+from nilometerd.connectors.files.cells import Cell, text_of
 
 LARGEST_FILE_BYTES = 1_000_000_000
 """Ten years of one-minute readings take about 140 MB. A workbook counts at its unpacked size."""

@@ -11,7 +11,7 @@ from nilometer.errors import ConfigError
 from nilometer.readings.dated import DAILY_STEP_S, MONTHLY_STEP_S
 from nilometer.readings.edges import months_of
 from nilometer.readings.metering import DAY_S, HOUR_S
-from nilometerd.files import Table
+from nilometerd.connectors.files import Table
 
 Pace = Literal["sub-daily", "daily", "every few days", "monthly", "less than monthly"]
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from nilometerd.files.vocabulary import FILLERS, fold, is_weekday, month_of
+from nilometerd.connectors.files.vocabulary import FILLERS, fold, is_weekday, month_of
 
 _TIME = re.compile(
     r"(?ai:(?<!0)(?P<hour>00?)(?:[:h](?P<minute>00)(?::(?P<second>00)(?:[.,:]0+)?)?(?!0)|(?= ?[ap]\.? ?m\b))"

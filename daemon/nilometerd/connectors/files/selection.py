@@ -7,10 +7,10 @@ import numpy as np
 from nilometer.arrays import BoolArray, FloatArray, IntArray
 from nilometer.errors import DataError
 from nilometer.screening import is_sentinel
-from nilometerd.files.cells import Column
-from nilometerd.files.numbers import rough_numbers
-from nilometerd.files.raw_table import CellType, NoTableError, RawTable
-from nilometerd.files.vocabulary import CODES, PARTS, VALUE, fold
+from nilometerd.connectors.files.cells import Column
+from nilometerd.connectors.files.numbers import rough_numbers
+from nilometerd.connectors.files.raw_table import CellType, NoTableError, RawTable
+from nilometerd.connectors.files.vocabulary import CODES, PARTS, VALUE, fold
 
 _MOST_COMPARED = 40  # Bounds the memory spent on a file with a column for each meter.
 _CALENDAR = frozenset({"week", "weekday", "quarter"}).union(*PARTS.values())

@@ -13,9 +13,9 @@ from nilometer.readings.dated import DAILY_STEP_S, MONTHLY_STEP_S, is_monthly, m
 from nilometer.readings.edges import dates_covered, days_of
 from nilometer.readings.metering import Metering, Readings
 from nilometerd.config.sources import Location
-from nilometerd.connectors.file_instants import instants, own_rows, pace_of, written_zone
+from nilometerd.connectors.files import Layout, Table, read_table
+from nilometerd.connectors.files.instants import instants, own_rows, pace_of, written_zone
 from nilometerd.connectors.protocols import newest
-from nilometerd.files import Layout, Table, read_table
 from nilometerd.ids import TagValues
 
 

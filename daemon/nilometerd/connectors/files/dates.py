@@ -8,10 +8,10 @@ import numpy as np
 
 from nilometer.arrays import BoolArray, FloatArray, IntArray
 from nilometer.errors import DataError
-from nilometerd.files.cells import Block, Column, blocks_of
-from nilometerd.files.date_formats import COMPACT_DIGITS, DateFormat, date_format
-from nilometerd.files.numbers import rough_numbers
-from nilometerd.files.table import DateOrder
+from nilometerd.connectors.files.cells import Block, Column, blocks_of
+from nilometerd.connectors.files.date_formats import COMPACT_DIGITS, DateFormat, date_format
+from nilometerd.connectors.files.numbers import rough_numbers
+from nilometerd.connectors.files.table import DateOrder
 
 DAY_S = 86_400
 FIRST_YEAR, LAST_YEAR = 1000, 2200

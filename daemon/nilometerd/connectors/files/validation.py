@@ -6,12 +6,12 @@ import numpy as np
 
 from nilometer.arrays import BoolArray, FloatArray
 from nilometer.errors import DataError
-from nilometerd.files.cells import Column, pattern_of
-from nilometerd.files.date_formats import date_format
-from nilometerd.files.dates import Timestamps, day_numbers, is_sorted
-from nilometerd.files.raw_table import CellType, RawTable
-from nilometerd.files.sheets import BLANKS
-from nilometerd.files.vocabulary import BAD, QUALITY, TOTALS, fold
+from nilometerd.connectors.files.cells import Column, pattern_of
+from nilometerd.connectors.files.date_formats import date_format
+from nilometerd.connectors.files.dates import Timestamps, day_numbers, is_sorted
+from nilometerd.connectors.files.raw_table import CellType, RawTable
+from nilometerd.connectors.files.sheets import BLANKS
+from nilometerd.connectors.files.vocabulary import BAD, QUALITY, TOTALS, fold
 
 _SECTION = re.compile(r"\d{4}(-\d{4})?|\D*|(#|//).*")
 _MISTYPED_YEAR_DAYS = 400  # Over a year, with a margin.

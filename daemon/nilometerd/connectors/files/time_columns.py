@@ -5,11 +5,18 @@ import re
 import numpy as np
 
 from nilometer.arrays import FloatArray
-from nilometerd.files.cells import Column, text_of
-from nilometerd.files.dates import DAY_S, FIRST_YEAR, LAST_YEAR, date_blocks, read_numeric_dates, times_of_day
-from nilometerd.files.numbers import rough_numbers
-from nilometerd.files.raw_table import CellType, RawTable, cell_type
-from nilometerd.files.vocabulary import BOOKKEEPING, ENDS, PARTS, TIME
+from nilometerd.connectors.files.cells import Column, text_of
+from nilometerd.connectors.files.dates import (
+    DAY_S,
+    FIRST_YEAR,
+    LAST_YEAR,
+    date_blocks,
+    read_numeric_dates,
+    times_of_day,
+)
+from nilometerd.connectors.files.numbers import rough_numbers
+from nilometerd.connectors.files.raw_table import CellType, RawTable, cell_type
+from nilometerd.connectors.files.vocabulary import BOOKKEEPING, ENDS, PARTS, TIME
 
 TimeColumns = dict[str, int]
 """The column for each of "date", "number" (a date in bare digits), "clock" and the keys of `RANGES`."""

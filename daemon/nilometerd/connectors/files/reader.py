@@ -8,17 +8,17 @@ import numpy as np
 from nilometer.arrays import BoolArray, FloatArray
 from nilometer.errors import DataError
 from nilometer.screening import is_sentinel
-from nilometerd.files import selection, validation
-from nilometerd.files.cells import pattern_of
-from nilometerd.files.dates import DAY_S, Timestamps
-from nilometerd.files.numbers import marks_shown, read_numbers
-from nilometerd.files.raw_table import CellType, NoTableError, RawTable
-from nilometerd.files.sheets import sheets_of
-from nilometerd.files.sniffing import sniff
-from nilometerd.files.table import Layout, Resolution, Table
-from nilometerd.files.time_columns import TimeColumns, find_time_columns
-from nilometerd.files.timestamps import read_timestamps
-from nilometerd.files.wide import WideFormat, find_wide_format, wide_timestamps
+from nilometerd.connectors.files import selection, validation
+from nilometerd.connectors.files.cells import pattern_of
+from nilometerd.connectors.files.dates import DAY_S, Timestamps
+from nilometerd.connectors.files.numbers import marks_shown, read_numbers
+from nilometerd.connectors.files.raw_table import CellType, NoTableError, RawTable
+from nilometerd.connectors.files.sheets import sheets_of
+from nilometerd.connectors.files.sniffing import sniff
+from nilometerd.connectors.files.table import Layout, Resolution, Table
+from nilometerd.connectors.files.time_columns import TimeColumns, find_time_columns
+from nilometerd.connectors.files.timestamps import read_timestamps
+from nilometerd.connectors.files.wide import WideFormat, find_wide_format, wide_timestamps
 
 _ZONE = re.compile(r"(?i)(?<![a-z])(?:UTC|GMT)(?![a-z/]) ?(?:([-+])(\d\d?)(?::?(\d\d))?)?")
 

@@ -1,6 +1,6 @@
 """A state written by each released format opens whole. The files in `released/` are never made again.
 
-Each came from `live`, below, run by the release that introduced its format.
+Each `format-N` came from `live`, below, run by the release that introduced its format.
 """
 
 import gzip
@@ -25,7 +25,9 @@ SERIES = [
 ]
 READINGS = daily("2024-05-20", 1100)
 
-every_release = pytest.mark.parametrize("path", sorted(RELEASED.glob("*.db.gz")), ids=lambda path: path.name)
+every_release = pytest.mark.parametrize(
+    "path", sorted(RELEASED.glob("format-?.db.gz")), ids=lambda path: path.name
+)
 
 
 @pytest.fixture

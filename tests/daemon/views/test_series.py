@@ -183,3 +183,17 @@ def test_a_gap_keeps_its_cause_until_it_is_filled(tmp_path, request):
     influx.write(lines(outage))
     once(site, "2024-03-20 09:00")
     assert notes() == {}
+
+
+def test_the_status_and_the_first_lead_agree_over_a_full_span_with_corrections(tmp_path):
+    site, readings = Site(tmp_path, series=[SOURCE]), daily("2024-03-19", 300).rename_axis("date")
+    with worker(site, clock := Clock(0)) as working:
+        for number, now in enumerate(pd.date_range(end="2024-03-20 09:00", periods=100)):
+            if number % 10 == 0:
+                readings.iloc[197 + number] -= 5  # It has served as a naive forecast already.
+                readings.to_csv(tmp_path / "demand.csv")
+            clock.set(now)
+            working.cycle()
+    status, first = detail(site)["series"]["accuracy"], accuracy(site)[0]
+    assert status["scored"] == 90
+    assert {name: first[name] for name in status} == status

@@ -1,5 +1,6 @@
 """The contract that every model keeps when the engine drives it."""
 
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -7,12 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nilometer.engine.advance import advance_one, replay
+from nilometer.engine.advance import advance, advance_one, replay
 from nilometer.engine.spec import Spec
 from nilometer.engine.state import EngineState
 from nilometer.errors import TooFewReadingsError
 from nilometer.models import FACTORIES
 from nilometer.periods import DAY, MONTH
+from nilometer.screening import screen
 from nilometer.window import Window
 from tests.support.systems import demand
 
@@ -123,3 +125,28 @@ def test_a_value_is_not_used_before_it_was_read():
     delays[94:97] = [3, 2, 1]
     ages = [outlook.data_age for outlook in replay(Spec.of(DAY), window, 6, delays=delays)]
     assert ages == [0, 1, 2, 3, 0, 0]
+
+
+@every_period
+@settings(max_examples=5)
+@given(lengths=st.lists(st.integers(0, 150), min_size=2, max_size=5))
+def test_a_batch_gives_each_series_what_it_would_get_alone_in_any_process(period, lengths):
+    spec, origin = Spec.of(period), 600
+    panel = [Window(period, origin - length, demand(length, seed)) for seed, length in enumerate(lengths)]
+    states = [EngineState()] * len(panel)
+    advanced = pickle.loads(pickle.dumps(advance(*pickle.loads(pickle.dumps((spec, states, panel))), origin)))
+    for window, (state, outlook) in zip(panel, advanced, strict=True):
+        if len(window.values):
+            np.testing.assert_array_equal(
+                outlook.paths, advance_one(spec, EngineState(), window, origin)[1].paths
+            )
+        else:
+            assert isinstance(outlook, TooFewReadingsError) and state.serving is None
+
+
+def test_a_window_is_screened_once_for_each_forecast(monkeypatch):
+    spec, window, calls = Spec.of(DAY), window_of(demand(100)), []
+    state, _ = advance_one(spec, EngineState(), window, window.end - 1)
+    monkeypatch.setattr("nilometer.engine.spec.screen", lambda *given: calls.append(1) or screen(*given))
+    advance_one(spec, state, window, window.end)
+    assert calls == [1]

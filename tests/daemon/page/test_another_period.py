@@ -1,0 +1,108 @@
+"""A period that is defined here alone goes through the daemon, InfluxDB, the reports and the page."""
+
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from playwright.sync_api import expect
+
+from nilometer.periods import DAY, HOURS, PERIODS, Labels, Period, Spans
+from nilometerd.cli import group
+from tests.support.browser import link_to, tab
+from tests.support.daemon import FLOW, Site, lines
+from tests.support.running import Clock, forecasts, worker
+from tests.support.web import served
+
+LAST = pd.Timestamp("2024-05-10 15:05", tz="UTC")
+
+
+class Hour(Period):
+    def index_of(self, day):
+        return 24 * DAY.index_of(day)
+
+    def date_of(self, index):
+        return DAY.date_of(index // 24)
+
+    def start(self, index, zone, day_start):
+        return datetime.fromtimestamp(3600 * index, zone)
+
+    def index_at(self, local, zone, day_start):
+        return int(local.timestamp() // 3600)
+
+    def isoformat(self, start):
+        return start.isoformat()
+
+
+def an_hour():
+    """With as many hours in each span as a day has days, but for a season of 24."""
+    own = {
+        "name": "hour",
+        "dtype": "datetime64[h]",
+        "length": HOURS,
+        "longest": HOURS,
+        "durations": Spans(*(span * HOURS for span in DAY.spans))._replace(season=24 * HOURS),
+        "labels": Labels("%Y-%m-%d %H:%M", "%a %H:%M", "%A %e %B %Y, %H:%M", "%e %b %H:%M"),
+        "neighbours": ("Last hour", "This hour", "Next hour"),
+        "zooms": {"1 day": timedelta(1), "3 days": timedelta(3)},
+    }
+    return Hour(**{name: getattr(DAY, name) for name in Period.__match_args__} | own)
+
+
+@pytest.fixture
+def site(tmp_path, database, monkeypatch):
+    monkeypatch.setitem(PERIODS, "hour", an_hour())
+    times = pd.date_range(end=LAST.floor("h"), periods=24 * 12 * 4, freq="15min")
+    flows = 25 + 10 * np.sin(2 * np.pi * times.hour / 24) + np.random.default_rng(0).normal(0, 1, len(times))
+    database.write(lines(pd.Series(np.cumsum(flows), times)))
+    entry = FLOW | {"period": "hour", "reading": "counter", "model": "seasonal-naive", "unit": "m3"}
+    site = Site(tmp_path, database.settings, [entry], timezone="Europe/Rome", settle="0s")
+    with worker(site, clock := Clock(LAST)) as working:
+        for now in pd.date_range(end=LAST, periods=40, freq="h"):
+            clock.set(now)
+            working.cycle()
+            assert working.undone() == []
+    return site
+
+
+def run(site, *arguments):
+    result = CliRunner().invoke(
+        group, [*map(str, arguments), "--config", str(site.path)], catch_exceptions=False
+    )
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def test_it_is_forecast_reported_and_shown(site, database, browser):
+    starts = sorted(time for _, time, lead, _ in forecasts(database) if lead == 1)
+    assert np.diff(starts).tolist() == [3600] * 39
+    assert datetime.fromtimestamp(starts[-1], UTC) == LAST.floor("h")
+    summary = site.series().summary
+    assert (site.series().status, summary.scored) == ("ok", 39) and summary.skill > 0.3
+
+    assert "2024-05-10 17:00" in run(site, "status")
+    exported = run(site, "export", "--lead", 1, "--from", "2024-05-10").splitlines()[1:]
+    assert (len(exported), exported[0].split(",")[1]) == (18, '"2024-05-10T00:00:00+02:00"')
+    assert "2024-05-10T17:00:00+02:00,1," in run(site, "forecast", "demand", "--now", LAST.isoformat())
+    run(
+        site,
+        "backtest",
+        "demand",
+        "--now",
+        LAST.isoformat(),
+        "--last",
+        48,
+        "--report",
+        site.folder / "b.html",
+    )
+    assert "48 hours" in (site.folder / "b.html").read_text()
+    run(site, "report", "--month", "2024-05", "--out", site.folder / "r.html")
+    assert "as each hour began" in (site.folder / "r.html").read_text()
+
+    with served(site, LAST.timestamp()), tab(browser, link_to(site)) as page:
+        expect(page.locator("thead")).to_contain_text("Next hour")
+        page.get_by_role("link", name="demand").click()
+        expect(page.get_by_role("button", name="3 days")).to_be_visible()
+        expect(page.locator("main")).to_contain_text("Fri 17:00")
+        expect(page.locator("main")).to_contain_text("over the last 39 hours")

@@ -102,7 +102,8 @@ def _expand(
         for k in range(len(inputs)):
             point = signals[i, inputs[k]] * input_weights[k]
             for j in range(count):
-                near[j] += (point - landmarks[k, j]) ** 2
+                offset = point - landmarks[k, j]
+                near[j] += offset * offset
             for j in range(len(biases)):
                 hidden[j] += point * weights[k, j]
         for j in range(count):

@@ -91,9 +91,8 @@ class Definition:
 
 @lru_cache(maxsize=256)
 def _days(holidays: Holidays, first_year: int, last_year: int) -> IntArray:
-    days = [
-        day for first, last in holidays.dates for day in range(DAY.index_of(first), DAY.index_of(last) + 1)
-    ]
+    ends = [(DAY.index_of(first), DAY.index_of(last)) for first, last in holidays.dates]
+    days = [day for first, last in ends for day in range(first, last + 1)]
     if holidays.country:
         days += public_holidays(holidays.country, holidays.region, first_year, last_year)
     return np.unique(np.array(days, np.int64))

@@ -130,10 +130,8 @@ class Service:
                 systemd.feed_watchdog()
                 fed_s = time.monotonic()
             if was_healthy and not healthy:
-                log.error(
-                    "Work has made no progress for %.0f s; the watchdog is no longer fed",
-                    self._watchdog.silence_s,
-                )
+                silence_s = self._watchdog.silence_s
+                log.error("Work has made no progress for %.0f s; the watchdog is no longer fed", silence_s)
             was_healthy = healthy
 
     def _reload(self) -> None:
@@ -142,15 +140,11 @@ class Service:
                 return
             config = load(self.config.path)
             verify(config)
+            if moved := [key for key in FIXED_KEYS if getattr(config, key) != getattr(self.config, key)]:
+                raise NilometerError(f"Restart to change {', '.join(moved)}.")
+            self._next_configs.append(config)
         except Exception as error:  # Whatever is wrong with it must not end a daemon that works.
             log.error("The config was not reloaded, and the old one stays. %s", error)
-            return
-        if moved := [key for key in FIXED_KEYS if getattr(config, key) != getattr(self.config, key)]:
-            log.error(
-                "The config was not reloaded, and the old one stays. Restart to change %s.", ", ".join(moved)
-            )
-            return
-        self._next_configs.append(config)
 
     def _tick(self) -> None:
         with self._busy:
@@ -172,9 +166,8 @@ class Service:
     def _cycle(self) -> None:
         folder = self.config.state_dir
         if not (folder / LOCK_NAME).exists():
-            self._fatal = StateError(
-                f"The state folder {folder}, or its lock, was deleted. Start the daemon again."
-            )
+            cause = f"The state folder {folder}, or its lock, was deleted."
+            self._fatal = StateError(f"{cause} Start the daemon again.")
             self.stop()
             return
         if self._worker and database.identity(folder) != self._opened:

@@ -26,11 +26,9 @@ def conditions(summary: Summary, period: Period) -> dict[str, str]:
     """Every status that applies to a forecast, with its sentence."""
     found = {}
     if age := summary.data_age:
-        missing = f"the last {age} {period}s have" if age > 1 else f"the last {period} has"
-        stale = age >= period.spans.stale
-        found["stale" if stale else "late"] = (
-            f"{missing.capitalize()} no sound reading, so the intervals are wider."
-        )
+        missing = f"The last {age} {period}s have" if age > 1 else f"The last {period} has"
+        status = "stale" if age >= period.spans.stale else "late"
+        found[status] = f"{missing} no sound reading, so the intervals are wider."
     if summary.drift:
         found["skill lost"] = f"Forecasts have been poor: {summary.drift}."
     chances = {"above capacity": summary.capacity_chance, "below the minimum": summary.minimum_chance}
@@ -42,10 +40,8 @@ def conditions(summary: Summary, period: Period) -> dict[str, str]:
         found["at risk"] = " ".join(risks)
     if summary.unusual:
         found["unusual"] = summary.unusual
-    if summary.missing_covariates:
-        found["no weather"] = (
-            f"Forecast without {', '.join(summary.missing_covariates)}: the feed is late or has stopped."
-        )
+    if absent := ", ".join(summary.missing_covariates):
+        found["no weather"] = f"Forecast without {absent}: the feed is late or has stopped."
     if summary.fallback:
         found["fallback"] = f"A baseline stands in, as {summary.fallback}."
     return found

@@ -14,6 +14,7 @@ from nilometer.errors import ConfigError
 
 HOURS, DAYS, WEEKS, YEARS = (timedelta(hours=count) for count in (1, 24, 7 * 24, 365 * 24))
 MONTHS = YEARS / 12
+DAY_S = 86_400
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _FIRST_DAY, _LAST_DAY = date(2, 1, 1), date(9998, 12, 31)

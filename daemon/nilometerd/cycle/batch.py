@@ -16,6 +16,7 @@ SERIES_PER_BATCH = 200
 """They share a commit, and take well under a second."""
 
 T = TypeVar("T")
+Ending = Literal["done", "failed"]
 
 
 class Context(NamedTuple):
@@ -45,7 +46,7 @@ class Arrival(NamedTuple):
 
 class Settlement(NamedTuple):
     request: int
-    state: Literal["done", "failed"]
+    state: Ending
     outcome: str
 
 

@@ -19,10 +19,9 @@ log = logging.getLogger(__name__)
 class Store:
     """Each call is one transaction. A failure of the state itself is raised; any other stops one series alone."""
 
-    def __init__(
-        self, db: Database, fleet: Fleet, reconciler: Reconciler | None, totals: Counter[str]
-    ) -> None:
-        self._db, self._fleet, self._reconciler, self._totals = db, fleet, reconciler, totals
+    def __init__(self, db: Database, fleet: Fleet, reconciler: Reconciler | None) -> None:
+        self._db, self._fleet, self._reconciler = db, fleet, reconciler
+        self.totals: Counter[str] = Counter()
 
     def load(self, context: Context, arrivals: Sequence[Arrival]) -> list[SeriesState | Exception]:
         states: list[SeriesState | Exception] = []
@@ -49,9 +48,7 @@ class Store:
         with transaction(db):
             for arrival, before, outcome in zip(arrivals, loaded, outcomes, strict=True):
                 if isinstance(before, SeriesState) and isinstance(outcome, Outcome):
-                    if before.requests and not set(before.requests) <= set(
-                        requests.open_for(db, before.series.id)
-                    ):
+                    if any(one not in requests.open_for(db, before.series.id) for one in before.requests):
                         continue
                     outcome = self._save(context, before, outcome)
                 if isinstance(outcome, Exception):
@@ -81,9 +78,9 @@ class Store:
         except Exception as error:
             return error
         if records.issue:
-            self._totals["reissued" if before.issues else "issued"] += 1
+            self.totals["reissued" if before.issues else "issued"] += 1
         if records.trained:
-            self._totals[records.trained] += 1
+            self.totals[records.trained] += 1
         if records.training_fault:
             log.error("%s: training failed", state.series.series_id, exc_info=records.training_fault)
         return outcome

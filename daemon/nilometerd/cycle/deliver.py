@@ -83,11 +83,8 @@ class Delivery:
                 outbox.remove(self._db, batch.keys() - kept)
                 if refusal:
                     outbox.mark_refused(self._db, kept, str(refusal.error))
-                    log.error(
-                        "InfluxDB refused %d points, which are kept and offered again: %s",
-                        refusal.points,
-                        refusal.error,
-                    )
+                    points, why = refusal.points, refusal.error
+                    log.error("InfluxDB refused %d points, which are kept and offered again: %s", points, why)
             self.delivered += sum(map(_points, records))
 
     def _offer_refused(self, now_s: float) -> None:

@@ -17,10 +17,8 @@ def updated(history: History, fetched: Fetched, kept: int, origin: int) -> tuple
     fresh = np.column_stack([start + rows, fetched.flags[rows]])
     standing = (window.start <= earlier[:, 0]) & (earlier[:, 0] < first)
     flagged = np.concatenate([earlier[standing], fresh[fresh[:, 0] >= first]])
-    edition = history.edition + (changed_from is not None)
-    return History(
-        window, history.complete, edition, flagged, fetched.problem, " ".join(fetched.notes)
-    ), changed_from
+    edition, notes = history.edition + (changed_from is not None), " ".join(fetched.notes)
+    return History(window, history.complete, edition, flagged, fetched.problem, notes), changed_from
 
 
 def merge(

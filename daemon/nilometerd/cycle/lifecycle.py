@@ -11,7 +11,7 @@ from nilometer.engine.advance import Advanced
 from nilometer.engine.state import EngineState, Job, TrainingResult
 from nilometer.errors import TooFewReadingsError
 from nilometerd.cycle import history, publishing, retraining, revisions, stages
-from nilometerd.cycle.batch import Arrival, Context, Outcome, Records, Settlement
+from nilometerd.cycle.batch import Arrival, Context, Ending, Outcome, Records, Settlement
 from nilometerd.ingest import Fetched
 from nilometerd.records import Event
 from nilometerd.state.checkpoints import LastStep, SeriesState
@@ -75,11 +75,9 @@ def _follow_clock(context: Context, state: SeriesState) -> SeriesState:
 
 
 def _outdated(state: SeriesState, by: Literal["readings", "operator"]) -> SeriesState:
-    return (
-        state
-        if state.step.outdated_by == "operator"
-        else replace(state, step=replace(state.step, outdated_by=by))
-    )
+    if state.step.outdated_by == "operator":
+        return state
+    return replace(state, step=replace(state.step, outdated_by=by))
 
 
 def _take_readings(context: Context, state: SeriesState, fetched: Fetched) -> SeriesState:
@@ -111,9 +109,7 @@ def _settle_at_once(context: Context, state: SeriesState, records: Records) -> S
     return state
 
 
-def _settle(
-    state: SeriesState, end: Literal["done", "failed"], outcome: str, records: Records
-) -> SeriesState:
+def _settle(state: SeriesState, end: Ending, outcome: str, records: Records) -> SeriesState:
     """Close the oldest request, and those after it that ask for the same: repeats are done once."""
     same = list(takewhile(lambda request: request.action == state.requests[0].action, state.requests))
     records.settlements += (Settlement(request.number, end, outcome) for request in same)
@@ -129,10 +125,8 @@ def _take_training(
         wanted: tuple[Job | None, ...] = (retraining.requested_job(context, state),)
     else:
         wanted = (stages.required_job(context, state, stepping=True), stages.planned_job(context, state))
-    if job not in wanted or (task.edition, task.rules_key) != (
-        state.history.edition,
-        context.definition.rules_key,
-    ):
+    current = task.edition == state.history.edition and task.rules_key == context.definition.rules_key
+    if job not in wanted or not current:
         return state
     if isinstance(finished.result, Exception):
         return _take_failure(context, state, finished, finished.result, records)
@@ -143,14 +137,11 @@ def _take_training(
     state = replace(state, model=model, engine=schedule.finish(state.engine, training))
     if state.engine.ready:
         return state
-    state = _add_version(
-        context, replace(state, keys=replace(state.keys, rules=task.rules_key)), training, verdict, records
-    )
+    state = replace(state, keys=replace(state.keys, rules=task.rules_key))
+    state = _add_version(context, state, training, verdict, records)
     if task.requested:
-        if context.source_failure:
-            verdict += (
-                f" It used the stored readings, as they could not be read again: {context.source_failure}"
-            )
+        if failure := context.source_failure:
+            verdict += f" It used the stored readings, as they could not be read again: {failure}"
         state = _settle(state, "done", f"Version {state.model.version}. {verdict}", records)
     return state if job.trigger == "first" else _outdated(state, "operator")
 
@@ -202,9 +193,8 @@ def _take_step(
     if isinstance(outlook, Exception):
         raise outlook
     reason = stages.REASONS[stages.stage(context, state)]
-    standing, records.issue, records.completed = revisions.revise(
-        context, state.issues, outlook, reason, written_s
-    )
+    revised = revisions.revise(context, state.issues, outlook, reason, written_s)
+    standing, records.issue, records.completed = revised
     issues = (*state.issues, records.issue) if records.issue else state.issues
     state = replace(state, engine=engine, issues=issues, step=LastStep(context.origin, context.now_s))
     published, records.readings, unusual = publishing.changed_readings(context, state, outlook.screened)

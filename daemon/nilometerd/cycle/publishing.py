@@ -52,9 +52,7 @@ def changed_readings(
     revalued = differing(rows[:, 0], before[:, 0])
     resent = (rows[:, 1] != before[:, 1]) | (last.destination != context.destination)
     changed = np.flatnonzero(revalued | (resent & ~np.isnan(rows[:, 0]))).tolist()
-    unusual = (
-        (index, _unusual(context, state, index)) for index in (first + np.flatnonzero(revalued)).tolist()
-    )
+    unusual = [(i, _unusual(context, state, i)) for i in (first + np.flatnonzero(revalued)).tolist()]
     return (
         Published(first, rows, context.destination, last.written_s),
         [_reading(state, first + row, *rows[row].tolist()) for row in changed],
@@ -66,9 +64,8 @@ def _reading(state: SeriesState, index: int, raw: float, cause: float) -> Period
     value, flag = (math.nan, Cause(int(cause)).words) if cause else (raw, "")
     *numbers, naive = state.engine.track.issued_for(index) or [math.nan]
     error = numbers[0] - value if numbers else math.nan
-    return PeriodReading(
-        state.series.calendar.start_s(index), raw, value, flag, numbers, error, naive - value
-    )
+    start_s = state.series.calendar.start_s(index)
+    return PeriodReading(start_s, raw, value, flag, numbers, error, naive - value)
 
 
 def _unusual(context: Context, state: SeriesState, index: int) -> str | None:

@@ -4,17 +4,18 @@ import logging
 from collections.abc import Collection, Iterator
 
 from nilometer.errors import NilometerError
+from nilometer.periods import DAY_S
 from nilometerd.connectors.influx import UnreachableError
 from nilometerd.cycle.backoff import Backoff
 from nilometerd.cycle.batch import Arrival, Outcome, batches
 from nilometerd.cycle.fleet import Fleet
-from nilometerd.definition import Definition
+from nilometerd.definition import Definition, Phase
 from nilometerd.ingest import SeriesReader
 from nilometerd.state.database import Database, recall, remember
 
 log = logging.getLogger(__name__)
 
-REREAD_EVERY_S = 86_400
+REREAD_EVERY_S = DAY_S
 
 
 class Poller:
@@ -23,7 +24,8 @@ class Poller:
     def __init__(
         self, definition: Definition, reader: SeriesReader, fleet: Fleet, db: Database, every_s: float
     ) -> None:
-        self.definition, self.phase = definition, definition.phase(0)
+        self.definition, self.phase = definition, Phase(0, False, 0, 0)
+        """As of its last poll."""
         self.outage: UnreachableError | None = None
         """Set if its last poll could not reach the server."""
         self._reader, self._fleet, self._db, self._every_s = reader, fleet, db, every_s
@@ -101,9 +103,8 @@ class Poller:
                 self._unread |= {series.series_id for series in young if series.status != "waiting"}
         if self._unread:
             yield from self._fetch(now_s, oldest, whole=True, only=set(self._unread))
-            yield from batches(
-                [Arrival(silent, complete=True) for silent in self._unread & self._members.keys()]
-            )
+            silent = self._unread & self._members.keys()
+            yield from batches([Arrival(series_id, complete=True) for series_id in silent])
             self._unread.clear()
         if polled != origin:
             remember(self._db, polled_key, origin)

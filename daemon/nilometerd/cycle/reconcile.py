@@ -6,6 +6,7 @@ The daemon cannot tell that its state was restored, so it asks at every start, b
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection
+from operator import attrgetter
 
 from nilometer.columns import COLUMNS
 from nilometerd.connectors.protocols import Sink, StoredLead
@@ -60,31 +61,16 @@ def _issue(origin: int, by_lead: dict[int, StoredLead]) -> Issue:
     head, missing = by_lead[min(by_lead)], [math.nan] * len(COLUMNS)
     rows = [by_lead[lead].numbers if lead in by_lead else missing for lead in range(1, max(by_lead) + 1)]
     leads = {name: [row[column] for row in rows] for column, name in enumerate(COLUMNS)}
-    return Issue(
-        origin,
-        head.revision,
-        head.issued_s,
-        "recovered",
-        head.model,
-        head.data_age,
-        False,
-        leads,
-        head.limits,
-    )
+    revision, issued_s, age = head.revision, head.issued_s, head.data_age
+    return Issue(origin, revision, issued_s, "recovered", head.model, age, False, leads, head.limits)
 
 
 def _twin(remote: Issue, local: list[Issue]) -> Issue | None:
-    for issue in local:
-        if (issue.origin, issue.revision, issue.issued_s) == (
-            remote.origin,
-            remote.revision,
-            remote.issued_s,
-        ):
-            pairs = (
-                pair for name in COLUMNS for pair in zip(issue.leads[name], remote.leads[name], strict=False)
-            )
-            if all(ours == theirs or math.isnan(theirs) for ours, theirs in pairs):
-                return issue
+    identity = attrgetter("origin", "revision", "issued_s")
+    for issue in (one for one in local if identity(one) == identity(remote)):
+        pairs = (two for name in COLUMNS for two in zip(issue.leads[name], remote.leads[name], strict=False))
+        if all(ours == theirs or math.isnan(theirs) for ours, theirs in pairs):
+            return issue
     return None
 
 
@@ -113,9 +99,8 @@ def _renumber(db: Database, series: Series, stored: list[Issue], unsent: list[Is
         # Left out: what the sink has as its newest or in passing, and what was made from older readings.
         retraced = issue is not unsent[-1] and issue.same_forecast(twins.get(issue.revision, last))
         if not (issue.same_forecast(last) or retraced or (not moved and issue.data_age > last.data_age)):
-            last = issue._replace(
-                revision=last.revision + 1, issued_s=max(issue.issued_s, last.issued_s + 1), id=0
-            )
+            issued_s = max(issue.issued_s, last.issued_s + 1)
+            last = issue._replace(revision=last.revision + 1, issued_s=issued_s, id=0)
             moved.append(last)
     every = [*stored, *moved]
     of_record = next((issue for issue in every if issue.data_age == 0), every[0])

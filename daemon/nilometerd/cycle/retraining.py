@@ -24,9 +24,8 @@ def requested_job(context: Context, state: SeriesState) -> Job | None:
 
 
 def task_for(definition: Definition, state: SeriesState, job: Job) -> Task:
-    window = definition.with_holidays(state.history.window, job.cutoff).before(
-        job.cutoff, definition.spec.window
-    )
+    whole = definition.with_holidays(state.history.window, job.cutoff)
+    window = whole.before(job.cutoff, definition.spec.window)
     return Task(state.series.id, definition.spec, window, job, state.history.edition, definition.rules_key)
 
 
@@ -42,9 +41,8 @@ def restorable(context: Context, state: SeriesState) -> Version | str:
     known = [v for v in state.versions if v.recipe_key == recipe_key and v.trigger != "rollback"]
     serving = state.engine.serving
     same = [v.number for v in known if serving and (v.model, v.settings) == (serving.model, serving.settings)]
-    earlier = [
-        v for v in known if v.number < (min(same) if same and state.engine.held else state.model.version)
-    ]
+    present = min(same) if same and state.engine.held else state.model.version
+    earlier = [version for version in known if version.number < present]
     # Prefer other settings, since a retune that kept the serving ones makes a version too.
     other = [version for version in earlier if version.number not in same]
     return next(iter(other or earlier), "There is no earlier version to go back to.")

@@ -23,19 +23,12 @@ def revise(
 ) -> Revised:
     # The earlier issues decide, since after a lost state the engine has not seen them.
     of_record = not earlier or (outlook.data_age == 0 and all(issue.data_age for issue in earlier))
-    fresh = Issue(
-        outlook.origin,
-        earlier[-1].revision + 1 if earlier else 0,
-        issued_s,
-        reason if earlier else "first",
-        outlook.choice.label,
-        outlook.data_age,
-        of_record,
-        *_numbers(context, outlook),
-    )
+    model, numbers = outlook.choice.label, _numbers(context, outlook)
+    fresh = Issue(outlook.origin, 0, issued_s, "first", model, outlook.data_age, of_record, *numbers)
     if not earlier:
         return Revised(fresh, fresh)
     last = earlier[-1]
+    fresh = fresh._replace(revision=last.revision + 1, reason=reason)
     limits_moved = any(fresh.overall.get(name) != last.overall.get(name) for name in ("capacity", "minimum"))
     same = fresh.same_forecast(last)
     if (limits_moved or not same) and _allowed(context, fresh, earlier):

@@ -46,13 +46,10 @@ class Worker:
         self.config, self.db, self._clock, self._watchdog = config, db, clock, watchdog
         self.health, self.last_report = health.Health(rehearsal=rehearsal), ""
         self._now_s = 0.0
-        self._totals: Counter[str] = Counter()
         self._logged: Counter[str] = Counter()
         self._influx = influx = Influx(config.influxdb) if config.influxdb else None
-        definitions, every_s = (
-            [Definition(config, e) for e in config.series],
-            config.poll_every.total_seconds(),
-        )
+        definitions = [Definition(config, entry) for entry in config.series]
+        every_s = config.poll_every.total_seconds()
         self.fleet = Fleet(db, definitions)
         self._pollers = {
             one.entry.name: Poller(one, SeriesReader(config, one.entry, influx), self.fleet, db, every_s)
@@ -62,13 +59,10 @@ class Worker:
         self._delivery, self._destination = None, None
         if influx and (influx.config.output_database or not rehearsal):
             sink = InfluxSink(influx, watchdog.beat)
-            self._delivery, self._destination = (
-                Delivery(db, self.fleet, sink, watchdog.beat, every_s),
-                sink.destination,
-            )
-        self._store = Store(
-            db, self.fleet, self._delivery.reconciler if self._delivery else None, self._totals
-        )
+            self._delivery = Delivery(db, self.fleet, sink, watchdog.beat, every_s)
+            self._destination = sink.destination
+        self._store = Store(db, self.fleet, self._delivery.reconciler if self._delivery else None)
+        self._totals = self._store.totals
         self._trainer = Trainer(config.workers, config.dask_scheduler, watchdog.training_moved)
         with transaction(db):
             requests.requeue(db)
@@ -148,16 +142,14 @@ class Worker:
                     requests.start(self.db, number)
                     started.append(number)
                 else:
-                    requests.abandon(
-                        self.db, number, series.detail if series else "It is no longer in the config."
-                    )
+                    why = series.detail if series else "It is no longer in the config."
+                    requests.abandon(self.db, number, why)
         return self._by_poller(started)
 
     def _advance(self, poller: Poller, arrivals: list[Arrival]) -> list[Outcome]:
         """One batch: load, compute, commit. A series whose request is cancelled meanwhile goes round again."""
-        context = Context(
-            poller.definition, poller.phase, int(self._now_s), self._destination, poller.failure
-        )
+        definition, members = poller.definition, self.fleet.members[poller.definition.entry.name]
+        context = Context(definition, poller.phase, int(self._now_s), self._destination, poller.failure)
         committed: dict[str, Outcome | Exception] = {}
         while arrivals := [arrival for arrival in arrivals if arrival.series_id not in committed]:
             self._watchdog.beat()
@@ -167,9 +159,7 @@ class Worker:
         for series_id, outcome in committed.items():
             poller.note(series_id, outcome)
             wanted = outcome.wanted if isinstance(outcome, Outcome) else None
-            self._trainer.queue(
-                self.fleet.members[poller.definition.entry.name][series_id], wanted and wanted[0]
-            )
+            self._trainer.queue(members[series_id], wanted and wanted[0])
         return [outcome for outcome in committed.values() if isinstance(outcome, Outcome)]
 
     def _start_training(self) -> None:

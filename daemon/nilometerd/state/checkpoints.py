@@ -102,17 +102,11 @@ class SeriesState:
 def _from_ledger(history: Window, **old: Any) -> list[object]:
     """Format 1 kept the five parts of a checkpoint as one."""
     window = replace(history, period=period_named(str(history.period)))
+    outdated_by: Any = "operator" if old["ordered"] else "readings" if old["corrected"] else None
     return [
-        History(
-            window, old["whole"], old["edition"], old["flagged"], old["problem"], old["covariate_problem"]
-        ),
+        History(window, *(old[k] for k in ("whole", "edition", "flagged", "problem", "covariate_problem"))),
         ConfigKeys(old["recipe_key"], old["rules_key"], old["limits_key"]),
-        LastStep(
-            old["origin"],
-            old["stepped_s"],
-            old["failure"],
-            "operator" if old["ordered"] else "readings" if old["corrected"] else None,
-        ),
+        LastStep(old["origin"], old["stepped_s"], old["failure"], outdated_by),
         ServingModel(old["version"], old["importance"], old["training_failure"]),
         Published(old["published_start"], old["published"], old["published_to"], old["stamp_s"]),
     ]
@@ -142,12 +136,11 @@ def load(db: Database, series: Series, origin: int, *, repair: bool = False) -> 
         parts += _PACKER.unpack(row[1]) if row else []
         parts += [_PACKER.unpack(row[2])] if row and row[2] is not None else []
     except DamagedError as error:
+        name = series.series_id
         if repair and parts:
-            log.error("%s: its stored model is damaged (%s); it will be retuned", series.series_id, error)
+            log.error("%s: its stored model is damaged (%s); it will be retuned", name, error)
         elif repair:
-            log.error(
-                "%s: its stored window is damaged (%s); set aside, and read afresh", series.series_id, error
-            )
+            log.error("%s: its stored window is damaged (%s); set aside, and read afresh", name, error)
             db.execute("UPDATE windows SET readings_key = 'damaged ' || id WHERE id = ?", (row[0],))
     asked = tuple(requests.open_for(db, series.id))
     return SeriesState(  # type: ignore[misc]

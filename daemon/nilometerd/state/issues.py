@@ -9,37 +9,22 @@ from nilometerd.records import Issue, Series
 from nilometerd.state.database import Database
 
 _COLUMNS = "origin, revision, issued_s, reason, model, data_age, of_record, horizon, fields, numbers, readings_key, id"
+_PLAIN = Issue._fields.index("leads")
+"""The fields before this one are columns as they stand."""
 
 
 def add(db: Database, series: Series, issue: Issue) -> int:
     """Store the issue and return its `id`. If it is of record, no other revision is."""
-    period = series.calendar.period.name
+    period, start_s = series.calendar.period.name, series.calendar.start_s(issue.origin)
     if issue.of_record and issue.revision:
-        db.execute(
-            "UPDATE issues SET of_record = 0 WHERE series = ? AND period = ? AND origin = ?",
-            (series.id, period, issue.origin),
-        )
+        query = "UPDATE issues SET of_record = 0 WHERE series = ? AND period = ? AND origin = ?"
+        db.execute(query, (series.id, period, issue.origin))
+    names = json.dumps([list(issue.leads), list(issue.overall)], separators=(",", ":"))
     numbers = [*(value for values in issue.leads.values() for value in values), *issue.overall.values()]
-    cursor = db.execute(
-        f"INSERT INTO issues (series, period, start_s, {_COLUMNS}) VALUES ({'?, ' * 14}NULL)",
-        (
-            series.id,
-            period,
-            series.calendar.start_s(issue.origin),
-            issue.origin,
-            issue.revision,
-            issue.issued_s,
-            issue.reason,
-            issue.model,
-            issue.data_age,
-            issue.of_record,
-            issue.horizon,
-            json.dumps([list(issue.leads), list(issue.overall)], separators=(",", ":")),
-            struct.pack(f"<{len(numbers)}d", *numbers),
-            issue.readings_key or series.readings_key,
-        ),
-    )
-    return cursor.lastrowid or 0
+    packed, key = struct.pack(f"<{len(numbers)}d", *numbers), issue.readings_key or series.readings_key
+    query = f"INSERT INTO issues (series, period, start_s, {_COLUMNS}) VALUES ({'?, ' * 14}NULL)"
+    row = (series.id, period, start_s, *issue[:_PLAIN], issue.horizon, names, packed, key)
+    return db.execute(query, row).lastrowid or 0
 
 
 def remove(db: Database, issue: Issue) -> None:

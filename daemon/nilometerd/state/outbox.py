@@ -38,9 +38,8 @@ def record(db: Database, number: int) -> IssuedForecast | Changes:
         changes: Changes = _PACKER.unpack(zlib.decompress(packed))
         return changes
     owner, issue = issues.numbered(db, issue_id)
-    return IssuedForecast(
-        series_table.as_defined(db, series_table.numbered(db, owner), issue.readings_key), issue
-    )
+    series = series_table.as_defined(db, series_table.numbered(db, owner), issue.readings_key)
+    return IssuedForecast(series, issue)
 
 
 def remove(db: Database, delivered: Iterable[int]) -> None:

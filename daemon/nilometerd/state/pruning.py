@@ -1,9 +1,8 @@
 """How long the state keeps things."""
 
-from nilometer.periods import PERIODS
+from nilometer.periods import DAY_S, PERIODS
 from nilometerd.state.database import Database, recall, remember, transaction
 
-DAY_S = 86_400
 REQUEST_DAYS = 30
 LEAST_VERSIONS = 12
 
@@ -18,11 +17,7 @@ def prune_daily(db: Database, now_s: int, keep_days: int) -> None:
 
 def _prune(db: Database, now_s: int, keep_days: int) -> None:
     """Drop what is older than `keep_days`, but nothing undelivered and no window that is in use."""
-    ages = {
-        "old": now_s - keep_days * DAY_S,
-        "settled": now_s - REQUEST_DAYS * DAY_S,
-        "least": LEAST_VERSIONS,
-    }
+    old_s, settled_s = now_s - keep_days * DAY_S, now_s - REQUEST_DAYS * DAY_S
     for period in PERIODS.values():
         kept_s = max(period.kept_longer * keep_days * DAY_S, period.longest.total_seconds())
         query = """DELETE FROM issues WHERE period = ? AND start_s < ?
@@ -41,4 +36,4 @@ def _prune(db: Database, now_s: int, keep_days: int) -> None:
             AND id NOT IN (SELECT series FROM windows) AND id NOT IN (SELECT series FROM issues)""",
     ):
         with transaction(db):
-            db.execute(statement, ages)
+            db.execute(statement, {"old": old_s, "settled": settled_s, "least": LEAST_VERSIONS})

@@ -8,13 +8,10 @@ import logging
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing, suppress
-from datetime import time
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from nilometer.formatting import counted
-from nilometer.periods import period_named
 from nilometerd.records import Version
 from nilometerd.state import database, health, issues, outbox
 from nilometerd.state import series as series_table
@@ -75,7 +72,7 @@ def _check_structure(db: Database, beat: Beat) -> None:
     if (verdict := db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
         raise _BeyondRepairError(verdict)
     keys = db.execute("SELECT readings_key FROM definitions").fetchall()
-    if not all(_readable(_definition, db, key) for (key,) in keys):
+    if not all(_readable(series_table.definition, db, key) for (key,) in keys):
         raise _BeyondRepairError("a series' calendar cannot be read")
     with closing(sqlite3.connect(":memory:")) as sound:
         sound.executescript(database.SCHEMA.read_text())
@@ -90,10 +87,8 @@ def _layout(db: Database) -> list[object]:
 
 def _mend_rows(db: Database, folder: Path, beat: Beat) -> bool:
     """Drop the rows that cannot be read, once the file has been copied as it is."""
-    repairs = [
-        (f"DELETE FROM {table} WHERE rowid = ?", number)
-        for table, number, *_ in db.execute("PRAGMA foreign_key_check").fetchall()
-    ]
+    orphans = db.execute("PRAGMA foreign_key_check").fetchall()
+    repairs = [(f"DELETE FROM {table} WHERE rowid = ?", number) for table, number, *_ in orphans]
     for keys, read, statement in _ROWS:
         for (key,) in db.execute(keys):
             beat()
@@ -110,11 +105,8 @@ def _mend_rows(db: Database, folder: Path, beat: Beat) -> bool:
         for (key,) in db.execute("SELECT id FROM series").fetchall():
             if not _readable(series_table.numbered, db, key):
                 db.execute("DELETE FROM series WHERE id = ?", (key,))
-    log.error(
-        "%s of the state could not be read. The rest stays in use, and the file as it was is in %s.",
-        counted(len(repairs), "row"),
-        kept,
-    )
+    message = "%s of the state could not be read. The rest stays in use, and the file as it was is in %s."
+    log.error(message, counted(len(repairs), "row"), kept)
     return True
 
 
@@ -135,12 +127,6 @@ def _note(db: Database, key: str) -> object:
 def _version(db: Database, number: int) -> object:
     (facts,) = db.execute("SELECT facts FROM versions WHERE rowid = ?", (number,)).fetchone()
     return Version(**json.loads(facts))
-
-
-def _definition(db: Database, readings_key: str) -> object:
-    query = "SELECT period, timezone, day_start, unit FROM definitions WHERE readings_key = ?"
-    period, zone, day_start, _ = db.execute(query, (readings_key,)).fetchone()
-    return period_named(period), ZoneInfo(zone), time.fromisoformat(day_start)
 
 
 _ROWS: tuple[tuple[str, Callable[[Database, Any], object], str], ...] = (

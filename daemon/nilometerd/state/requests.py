@@ -78,9 +78,8 @@ def get(db: Database, number: int) -> Request | None:
         return None
     query = """SELECT series_id, state, progress, outcome FROM request_items
         JOIN series ON series.id = series WHERE request = ? ORDER BY series_id"""
-    return Request(
-        number, _action(db, number), row[0], [Item(*item) for item in db.execute(query, (number,))]
-    )
+    items = [Item(*item) for item in db.execute(query, (number,))]
+    return Request(number, _action(db, number), row[0], items)
 
 
 def open_numbers(db: Database, series: int | None = None) -> list[int]:
@@ -91,12 +90,8 @@ def open_numbers(db: Database, series: int | None = None) -> list[int]:
 
 
 def queued_series(db: Database) -> list[int]:
-    return [
-        n
-        for (n,) in db.execute(
-            f"SELECT DISTINCT series FROM request_items WHERE {_OPEN} AND state = 'queued'"
-        )
-    ]
+    query = f"SELECT DISTINCT series FROM request_items WHERE {_OPEN} AND state = 'queued'"
+    return [number for (number,) in db.execute(query)]
 
 
 def start(db: Database, series: int) -> None:
@@ -148,7 +143,6 @@ def abandon(db: Database, series: int, outcome: str) -> None:
 
 
 def _action(db: Database, number: int) -> Action:
-    kind, force, version = db.execute(
-        "SELECT kind, force, version FROM requests WHERE id = ?", (number,)
-    ).fetchone()
+    query = "SELECT kind, force, version FROM requests WHERE id = ?"
+    kind, force, version = db.execute(query, (number,)).fetchone()
     return Action(kind, bool(force), version)

@@ -28,38 +28,33 @@ _SELECT = """SELECT id, series_id, name, tags, period, timezone, day_start, unit
 
 def define(db: Database, readings_key: str, calendar: Calendar, unit: str | None) -> None:
     """Store a definition, before any series of it. Its unit may be a mere label, and then may change."""
-    db.execute(
-        "INSERT INTO definitions VALUES (?, ?, ?, ?, ?) "
-        "ON CONFLICT (readings_key) DO UPDATE SET unit = ?5 WHERE unit IS NOT ?5",
-        (readings_key, calendar.period.name, calendar.zone.key, calendar.day_start.isoformat(), unit),
-    )
+    query = """INSERT INTO definitions VALUES (?, ?, ?, ?, ?)
+        ON CONFLICT (readings_key) DO UPDATE SET unit = ?5 WHERE unit IS NOT ?5"""
+    period, zone = calendar.period.name, calendar.zone.key
+    db.execute(query, (readings_key, period, zone, calendar.day_start.isoformat(), unit))
+
+
+def definition(db: Database, readings_key: str) -> tuple[Calendar, str | None]:
+    query = "SELECT period, timezone, day_start, unit FROM definitions WHERE readings_key = ?"
+    *calendar, unit = db.execute(query, (readings_key,)).fetchone()
+    return _calendar(*calendar), unit
 
 
 def as_defined(db: Database, series: Series, readings_key: str) -> Series:
     """The series with the calendar and unit of one of its definitions."""
     if readings_key == series.readings_key:
         return series
-    query = "SELECT period, timezone, day_start, unit FROM definitions WHERE readings_key = ?"
-    *calendar, unit = db.execute(query, (readings_key,)).fetchone()
-    return series._replace(calendar=_calendar(*calendar), unit=unit, readings_key=readings_key)
+    calendar, unit = definition(db, readings_key)
+    return series._replace(calendar=calendar, unit=unit, readings_key=readings_key)
 
 
 def save(db: Database, series: Series) -> Series:
     """Returns the series with its `id`."""
-    db.execute(
-        """INSERT INTO series VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (series_id) DO UPDATE SET
-        (name, tags, readings_key, active, status, detail, summary) = (?2, ?3, ?4, ?5, ?6, ?7, ?8)""",
-        (
-            series.series_id,
-            series.name,
-            json.dumps(series.tags),
-            series.readings_key,
-            series.active,
-            series.status,
-            series.detail,
-            series.summary and json.dumps(vars(series.summary)),
-        ),
-    )
+    query = """INSERT INTO series VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (series_id) DO UPDATE SET
+        (name, tags, readings_key, active, status, detail, summary) = (?2, ?3, ?4, ?5, ?6, ?7, ?8)"""
+    identity = (series.series_id, series.name, json.dumps(series.tags), series.readings_key)
+    summary = series.summary and json.dumps(vars(series.summary))
+    db.execute(query, (*identity, series.active, series.status, series.detail, summary))
     if series.id:
         return series
     (number,) = db.execute("SELECT id FROM series WHERE series_id = ?", (series.series_id,)).fetchone()
@@ -68,9 +63,8 @@ def save(db: Database, series: Series) -> Series:
 
 def listing(db: Database) -> list[Listed]:
     """The active series, far sooner than `active` gives them."""
-    return list(
-        map(Listed._make, db.execute("SELECT id, series_id, name, status, tags FROM series WHERE active"))
-    )
+    query = "SELECT id, series_id, name, status, tags FROM series WHERE active"
+    return list(map(Listed._make, db.execute(query)))
 
 
 def members(db: Database, name: str) -> list[int]:
@@ -116,19 +110,9 @@ def several(db: Database, numbers: list[int]) -> list[Series]:
 
 def _series(number: int, series_id: str, name: str, tags: str, *rest: Any) -> Series:
     period, zone, day_start, unit, readings_key, is_active, status, detail, summary = rest
-    return Series(
-        series_id,
-        name,
-        from_json(tags),
-        _calendar(period, zone, day_start),
-        unit,
-        readings_key,
-        bool(is_active),
-        status,
-        detail,
-        summary and Summary(**from_json(summary)),
-        number,
-    )
+    identity = (series_id, name, from_json(tags), _calendar(period, zone, day_start), unit, readings_key)
+    summary = summary and Summary(**from_json(summary))
+    return Series(*identity, bool(is_active), status, detail, summary, number)
 
 
 @cache

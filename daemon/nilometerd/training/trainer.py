@@ -78,12 +78,8 @@ class Trainer:
                 self._slots = cluster.slots
             except Exception as error:  # Dask passes on whatever went wrong on a worker.
                 self._give_up(error)
-        if (
-            self._away is None
-            and self._workers > 1
-            and backlog >= MANY
-            and now_s >= self._processes_barred_until_s
-        ):
+        worthwhile = self._workers > 1 and backlog >= MANY
+        if self._away is None and worthwhile and now_s >= self._processes_barred_until_s:
             self._on_cluster, self._away = False, start_processes(self._workers)
 
     def submit(self, task: Task) -> None:
@@ -113,15 +109,10 @@ class Trainer:
                 self._give_up(error)
             else:
                 del self.running[running.task.series]
-                results.append(
-                    FinishedTask(running.task, error if isinstance(error, Exception) else future.result())
-                )
-        if (
-            futures
-            and self._away
-            and self._on_cluster
-            and time.monotonic() - self._heard_s > CLUSTER_PATIENCE_S
-        ):
+                result = error if isinstance(error, Exception) else future.result()
+                results.append(FinishedTask(running.task, result))
+        silent = time.monotonic() - self._heard_s > CLUSTER_PATIENCE_S
+        if futures and self._away and self._on_cluster and silent:
             self._give_up(TimeoutError(f"it finished nothing in {CLUSTER_PATIENCE_S:.0f} s"))
         return sorted(results, key=lambda result: result.task.series)
 
@@ -154,9 +145,8 @@ class Trainer:
         barred_until_s = time.monotonic() + RETRY_AFTER_S
         if self._on_cluster:
             self._cluster_barred_until_s = barred_until_s
-            log.warning(
-                "The Dask cluster at %s cannot be used (%s), so training is local", self._address, error
-            )
+            address = self._address
+            log.warning("The Dask cluster at %s cannot be used (%s), so training is local", address, error)
         else:
             self._processes_barred_until_s = barred_until_s
             log.warning("A training process failed (%s), so training goes on within the daemon", error)

@@ -40,19 +40,12 @@ class Backtest:
             models[outlook.choice.label] += 1
         first = origins[0] if origins else history.end
         sound = replace(spec, window=spec.window + history.end - first).screened(history, history.end).sound
-        raw, kept = (
-            span(one.values, one.start, first, history.end + spec.horizon) for one in (history, sound)
-        )
-        issued = np.array(origins, np.int64)
-        return cls(
-            spec.period,
-            issued,
-            np.reshape(numbers, (-1, spec.horizon, len(COLUMNS))),
-            kept[issued[:, None] - first + np.arange(spec.horizon)],
-            np.array(naive),
-            int(np.isnan(kept).sum() - np.isnan(raw).sum()),
-            dict(models),
-        )
+        issued, end = np.array(origins, np.int64), history.end + spec.horizon
+        raw, kept = (span(one.values, one.start, first, end) for one in (history, sound))
+        stacked = np.reshape(numbers, (-1, spec.horizon, len(COLUMNS)))
+        readings = kept[issued[:, None] - first + np.arange(spec.horizon)]
+        faulty = int(np.isnan(kept).sum() - np.isnan(raw).sum())
+        return cls(spec.period, issued, stacked, readings, np.array(naive), faulty, dict(models))
 
     def scorecards(self) -> list[Scorecard]:
         """One for each lead."""

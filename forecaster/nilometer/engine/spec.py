@@ -50,23 +50,15 @@ class Spec:
         rules: Rules | None = None,
     ) -> "Spec":
         model_named(model, options)
-        if horizon is not None and not 1 <= horizon <= period.spans.longest_horizon:
-            raise ConfigError(
-                f"The horizon is {horizon}; choose 1 to {period.spans.longest_horizon} {period}s."
-            )
+        spans = period.spans
+        if horizon is not None and not 1 <= horizon <= spans.longest_horizon:
+            raise ConfigError(f"The horizon is {horizon}; choose 1 to {spans.longest_horizon} {period}s.")
         for name, length in {"window": window, "retune_every": retune_every}.items():
             if length is not None and length < 1:
                 raise ConfigError(f"{name} is {length}; it counts {period}s and must be at least 1.")
-        return cls(
-            period,
-            horizon or period.spans.horizon,
-            window or period.spans.window,
-            retune_every or period.spans.retune_every,
-            period.spans.max_age if max_age is None else max_age,
-            model,
-            dict(options or {}),
-            rules or Rules(),
-        )
+        lengths = horizon or spans.horizon, window or spans.window, retune_every or spans.retune_every
+        max_age = spans.max_age if max_age is None else max_age
+        return cls(period, *lengths, max_age, model, dict(options or {}), rules or Rules())
 
     def model_for(self, name: str) -> Model:
         """The chosen model with its options, or a baseline that stands in for it."""

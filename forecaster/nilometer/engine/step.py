@@ -64,9 +64,8 @@ def step(spec: Spec, state: EngineState, history: Window, origin: int) -> tuple[
     if state.track.accepts(origin, informed):
         row = np.append(numbers[0], window.values[newest])
         standing = replace(prediction, parts={}) if choice is state.serving else None
-        state = replace(
-            state, track=state.track.including(origin, row, informed, spec.period), standing=standing
-        )
+        track = state.track.including(origin, row, informed, spec.period)
+        state = replace(state, track=track, standing=standing)
     if state.job is None and (job := schedule.plan(spec, state, window)):
         state = replace(state, job=job)
     return state, Outlook(origin, numbers, distribution.paths, prediction.parts, choice, data_age, screened)

@@ -1,7 +1,5 @@
 """Tuning, the trial of a candidate, and fitting. `train` is pure, so it can run on any executor."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from nilometer.arrays import IntArray
@@ -89,9 +87,8 @@ def _retune(spec: Spec, window: Window, job: Job, progress: Progress) -> TrialRe
         candidate = ModelChoice(spec.model, settings)
         if champion is None:
             return TrialResult(candidate, True, "The first tuned model.")
-        errors = (
-            _trial(spec, window, [candidate, champion, ModelChoice("naive", {})], trial) if on_trial else None
-        )
+        rivals = [candidate, champion, ModelChoice("naive", {})]
+        errors = _trial(spec, window, rivals, trial) if on_trial else None
     except MODEL_FAILURES as failure:
         if champion:
             return TrialResult(champion, False, f"Kept the serving settings, as tuning failed: {failure}.")
@@ -106,22 +103,17 @@ def _judge(
     candidate: ModelChoice, champion: ModelChoice, errors: list[float] | None, trial: str, force: bool
 ) -> TrialResult:
     """A tie keeps the champion."""
+    better = False
     if errors is None:
-        better, finding = False, f"too few readings in {trial} to try the new ones"
+        finding = f"too few readings in {trial} to try the new ones"
     elif candidate == champion:
-        better, finding = (
-            False,
-            f"tuning chose the same ones again (mean error {amount(errors[0])} over {trial})",
-        )
+        finding = f"tuning chose the same ones again (mean error {amount(errors[0])} over {trial})"
     else:
         new, old = errors[:2]
         better, change = new < old, _change(new, old)
         finding = f"mean error over {trial} is {amount(new)} with the new ones, against {amount(old)}{change}"
     action = "Took the new" if better else "Forced the new" if force else "Kept the serving"
-    result = TrialResult(candidate, better or force, f"{action} settings: {finding}.")
-    if errors is None:
-        return result
-    return replace(result, candidate_mae=errors[0], champion_mae=errors[1], naive_mae=errors[2])
+    return TrialResult(candidate, better or force, f"{action} settings: {finding}.", *(errors or ()))
 
 
 def _change(new: float, old: float) -> str:

@@ -24,26 +24,15 @@ SIDE_MEASUREMENTS = (READING, EVENT, IMPORTANCE, STATUS)
 """Each adds one InfluxDB series per series of ours."""
 
 _ALERTS = {"stale": "stale", "skill_lost": "skill lost", "at_risk": "at risk", "unusual": "unusual"}
-_SUMMARISED = (
-    "model",
-    "data_age",
-    "version",
-    "scored",
-    "mae",
-    "naive_mae",
-    "skill",
-    "coverage_80",
-    "coverage_95",
-    "capacity_chance",
-    "minimum_chance",
-)
+_SCORES = ("scored", "mae", "naive_mae", "skill", "coverage_80", "coverage_95")
+_SUMMARISED = ("model", "data_age", "version", *_SCORES, "capacity_chance", "minimum_chance")
 
 
 def render(record: Output) -> list[bytes]:
     """A line for each of a record's points."""
     match record:
         case IssuedForecast(series, issue):
-            text = _forecast(series, issue)
+            text = "".join(_forecast(series, issue))
         case Changes():
             text = "".join(_changes(record))
         case Status(series, time_s):
@@ -53,7 +42,7 @@ def render(record: Output) -> list[bytes]:
     return text.encode().split(b"\n")[:-1]
 
 
-def _forecast(series: Series, issue: Issue) -> str:
+def _forecast(series: Series, issue: Issue) -> Iterator[str]:
     tagged = prefix(FORECAST, {**series.tags, "series_id": series.series_id, "revision": str(issue.revision)})
     shared: dict[str, Value] = {
         "model": issue.model,
@@ -63,17 +52,9 @@ def _forecast(series: Series, issue: Issue) -> str:
         "capacity": issue.overall.get("capacity"),
         "minimum": issue.overall.get("minimum"),
     }
-    lines = []
-    for lead, values in enumerate(zip(*issue.leads.values(), strict=True)):
-        fields = {
-            **dict(zip(issue.leads, values, strict=True)),
-            **shared,
-            **(issue.overall if lead == 0 else {}),
-        }
-        lines.append(
-            line(f"{tagged},lead={lead + 1}", fields, series.calendar.start_s(issue.origin + lead) * NS)
-        )
-    return "".join(lines)
+    for ahead, values in enumerate(zip(*issue.leads.values(), strict=True)):
+        fields = dict(zip(issue.leads, values, strict=True)) | shared | ({} if ahead else issue.overall)
+        yield line(f"{tagged},lead={ahead + 1}", fields, series.calendar.start_s(issue.origin + ahead) * NS)
 
 
 def _changes(changes: Changes) -> Iterator[str]:
@@ -108,7 +89,5 @@ def _status(series: Series, now_s: float) -> str:
         rows = dict(enumerate([series.summary.numbers, *series.summary.ahead], series.summary.origin))
         current = series.calendar.index_at(now_s)
         for head, index in (("", current), ("next_", current + 1)):
-            fields |= {
-                head + name: value for name, value in zip(COLUMNS[:3], rows.get(index, ()), strict=False)
-            }
+            fields |= zip((head + name for name in COLUMNS[:3]), rows.get(index, ()), strict=False)
     return line(prefix(STATUS, {"series_id": series.series_id}), fields, int(now_s * NS))

@@ -93,9 +93,8 @@ class InfluxSink:
         coming = [line for line in lines if _time_ns(line) >= now_ns]
         refused: _Refused = {}
         if coming and (objection := self._post(coming)):
-            refused = (
-                dict.fromkeys(coming, objection) if _blames_age(objection) else self._send(coming, now_s)
-            )
+            all_refused = dict.fromkeys(coming, objection)
+            refused = all_refused if _blames_age(objection) else self._send(coming, now_s)
         expired, stored = 0, len(past)
         while expired < stored:
             middle = (expired + stored) // 2
@@ -122,16 +121,10 @@ class InfluxSink:
 def _stored(lead: int, revision: int, point: dict[str, Any]) -> StoredLead:
     """Another program may have written the point, with fields of any type."""
     known = {name: value for name, value in point.items() if isinstance(value, int | float)}
-    return StoredLead(
-        point["time"],
-        lead,
-        revision,
-        int(known.get("issued_at", 0)),
-        str(point["model"]),
-        int(known.get("data_age", 0)),
-        [float(known.get(name, math.nan)) for name in COLUMNS],
-        {name: float(known[name]) for name in _LIMITS if name in known},
-    )
+    issued_s, data_age = int(known.get("issued_at", 0)), int(known.get("data_age", 0))
+    numbers = [float(known.get(name, math.nan)) for name in COLUMNS]
+    limits = {name: float(known[name]) for name in _LIMITS if name in known}
+    return StoredLead(point["time"], lead, revision, issued_s, str(point["model"]), data_age, numbers, limits)
 
 
 def _blames_age(error: InfluxError) -> bool:

@@ -12,27 +12,14 @@ from nilometerd.state.database import Database
 from nilometerd.statuses import SEVERITY
 from nilometerd.views.lookup import RefusedError
 from nilometerd.views.shapes import Daemon, Fleet, Row, Scores
-from nilometerd.views.values import dated, finite, iso_date
+from nilometerd.views.values import dated, finite, iso_date, shaped
 
 
-def daemon(db: Database, timezone: str, now_s: float) -> Daemon:
-    """All that the state can tell. A running daemon adds the rest."""
-    last = health.load(db)
-    return Daemon(
-        running=False,
-        now_s=int(now_s),
-        healthy=False,
-        failure=None,
-        cycle_s=last.cycle_s or None,
-        duration_s=last.duration_s,
-        training=last.training,
-        undelivered=last.undelivered,
-        refused=last.refused,
-        output_failure=last.output_failure,
-        rehearsal=last.rehearsal,
-        timezone=timezone,
-        notice=None,
-    )
+def daemon(db: Database, timezone: str, now_s: float, **live: object) -> Daemon:
+    """All that the state can tell. What only a running daemon knows comes as `live`."""
+    last, stopped = health.load(db), {"running": False, "healthy": False, "failure": None, "notice": None}
+    cycle_s = last.cycle_s or None
+    return shaped(Daemon, last, now_s=int(now_s), cycle_s=cycle_s, timezone=timezone, **(stopped | live))
 
 
 def fleet(
@@ -66,9 +53,7 @@ def _mentions(series_id: str, tags: str, words: list[str]) -> bool:
     return all(word in text for word in words)
 
 
-@lru_cache(maxsize=64)
-def _current(calendar: Calendar, now_s: int) -> int:
-    return calendar.index_at(now_s)
+_current = lru_cache(maxsize=64)(Calendar.index_at)
 
 
 def row(series: Series, now_s: int) -> Row:

@@ -10,7 +10,7 @@ from nilometerd.state.database import Database
 from nilometerd.state.series import as_defined
 from nilometerd.views.lookup import RefusedError
 from nilometerd.views.shapes import Forecast, Issue, Issues, Lead
-from nilometerd.views.values import dated, finite, iso_date, numbers
+from nilometerd.views.values import dated, finite, iso_date, numbers, shaped
 
 USUAL_PERIODS = 30
 MOST_PERIODS = 1000
@@ -35,14 +35,10 @@ def issued(db: Database, series: Series, first_day: date | None, last_day: date 
 
 def issue(db: Database, series: Series, stored: records.Issue) -> Issue:
     overall = stored.overall
-    return Issue(
+    return shaped(
+        Issue,
+        stored,
         date=iso_date(series, stored.origin),
-        revision=stored.revision,
-        issued_s=stored.issued_s,
-        reason=stored.reason,
-        model=stored.model,
-        data_age=stored.data_age,
-        of_record=stored.of_record,
         comparable=stored.readings_key == series.readings_key,
         unit=as_defined(db, series, stored.readings_key).unit,
         leads=[_lead(series, stored, ahead) for ahead in range(stored.horizon)],

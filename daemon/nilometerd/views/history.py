@@ -49,9 +49,8 @@ def is_averaged(entry: SeriesConfig | None) -> bool:
 
 def load_history(db: Database, config: Config, series: Series, now_s: float) -> ScreenedHistory:
     state = checkpoints.load(db, series, series.calendar.index_at(now_s))
-    spec = (
-        spec_for(config, entry) if (entry := entry_for(config, series)) else Spec.of(series.calendar.period)
-    )
+    entry = entry_for(config, series)
+    spec = spec_for(config, entry) if entry else Spec.of(series.calendar.period)
     window, stepped = state.history.window, state.step.origin
     screened = spec.screened(window, window.end if stepped is None else max(window.end, stepped))
     return ScreenedHistory(*screened, state, dict(state.history.flagged.tolist()))
@@ -78,11 +77,8 @@ def scorecard(history: ScreenedHistory, record: list[Issue], periods: range, lea
         if lead <= issue.horizon and (index := issue.origin + lead - 1) in periods:
             # The track record has the last reading as it was then. Further back, only its present value is known.
             tracked = history.state.engine.track.issued_for(issue.origin)
-            last_reading = tracked[-1] if tracked else history.sound.at(issue.origin - 1 - issue.data_age)
-            numbers[index - periods.start], naive[index - periods.start] = (
-                issue.numbers(lead - 1),
-                last_reading,
-            )
-    return Scorecard(
-        span(history.sound.values, history.sound.start, periods.start, periods.stop), numbers, naive
-    )
+            row = index - periods.start
+            naive[row] = tracked[-1] if tracked else history.sound.at(issue.origin - 1 - issue.data_age)
+            numbers[row] = issue.numbers(lead - 1)
+    readings = span(history.sound.values, history.sound.start, periods.start, periods.stop)
+    return Scorecard(readings, numbers, naive)

@@ -9,7 +9,7 @@ from nilometerd.state.database import Database
 from nilometerd.views import fleet, forecasts, requests
 from nilometerd.views.history import entry_for, is_averaged, load_history, of_record, reading_at, scorecard
 from nilometerd.views.shapes import Accuracy, Daemon, Detail, Event, LeadScores
-from nilometerd.views.values import finite, iso_date
+from nilometerd.views.values import finite, iso_date, shaped
 
 
 def detail(db: Database, config: Config, series: Series, about: Daemon, last: int) -> Detail:
@@ -32,12 +32,7 @@ def detail(db: Database, config: Config, series: Series, about: Daemon, last: in
         ],
         outlook=forecasts.issue(db, series, newest) if newest else None,
         importance=[finite(share) or 0.0 for share in history.state.model.importance],
-        events=[
-            Event(
-                time_s=e.time_s, date=iso_date(series, calendar.index_at(e.time_s)), kind=e.kind, text=e.text
-            )
-            for e in happened
-        ],
+        events=[shaped(Event, one, date=iso_date(series, calendar.index_at(one.time_s))) for one in happened],
         requests=requests.still_open(db, series),
     )
 

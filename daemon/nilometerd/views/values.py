@@ -3,17 +3,25 @@
 import math
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import cast
+from typing import TypeVar, cast
 
 from nilometer.columns import COLUMNS
 from nilometer.periods import Calendar
 from nilometerd.records import Series
 from nilometerd.views.shapes import Forecast, Numbers
 
+Shape = TypeVar("Shape")
+
 
 def finite(value: float | None) -> float | None:
     """JSON has no NaN or infinity."""
     return value if value is not None and math.isfinite(value) else None
+
+
+def shaped(shape: type[Shape], record: object, **given: object) -> Shape:
+    """The keys of `shape` that are not `given` come from the record's fields of the same names."""
+    values = {key: given[key] if key in given else getattr(record, key) for key in shape.__annotations__}
+    return cast(Shape, {key: finite(one) if isinstance(one, float) else one for key, one in values.items()})
 
 
 def numbers(values: Iterable[float | None]) -> Numbers:

@@ -26,13 +26,8 @@ def routes(service: Service, notice: Notice) -> APIRouter:
     router, folder = APIRouter(prefix="/api", tags=["Reading"]), service.config.state_dir
 
     def about(db: Database) -> Daemon:
-        stored = fleet.daemon(db, service.config.timezone, service.clock())
-        return stored | {
-            "running": True,
-            "healthy": service.healthy,
-            "failure": service.failure,
-            "notice": notice(),
-        }
+        live = {"running": True, "healthy": service.healthy, "failure": service.failure, "notice": notice()}
+        return fleet.daemon(db, service.config.timezone, service.clock(), **live)
 
     @router.get("/series")
     def list_series(

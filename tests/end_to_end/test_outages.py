@@ -88,7 +88,8 @@ def test_a_long_outage_is_logged_once_and_the_status_holds_still(site, proxy):
 
 
 def slow_refusals():
-    from nilometerd.connectors.influx import Influx, TryLaterError
+    from nilometerd.connectors.influx import Influx
+    from nilometerd.connectors.influx.errors import TryLaterError
 
     def refuse(*_, **__):
         time.sleep(0.25)

@@ -3,7 +3,6 @@
 import sys
 import time
 from collections import Counter
-from contextlib import nullcontext
 from pathlib import Path
 
 import click
@@ -12,7 +11,7 @@ from nilometer.formatting import counted
 from nilometerd.cli.options import config_option, instant_s
 from nilometerd.cli.text import visible
 from nilometerd.config import load, verify
-from nilometerd.connectors.influx import Influx
+from nilometerd.connectors.influx.client import influx_if_configured
 from nilometerd.preflight import Preflight
 
 _SHOWN = 25
@@ -32,7 +31,7 @@ def command(config_path: Path, everything: bool, now: str | None) -> None:
     verify(config)
     now_s = instant_s(now, config.zone) if now else int(time.time())
     levels: Counter[str] = Counter()
-    with Influx(config.influxdb) if config.influxdb else nullcontext() as influx:
+    with influx_if_configured(config.influxdb) as influx:
         for level, subject, text in Preflight(
             config, influx, now_s, None if everything else _SHOWN
         ).findings():

@@ -23,7 +23,7 @@ from nilometerd.connectors.files import Table, read_table
 from nilometerd.connectors.files.instants import pace_of
 from nilometerd.connectors.files.source import FileSource, layout_of
 from nilometerd.connectors.influx import Influx, influxql
-from nilometerd.connectors.influx.importing import Place, find_place, write
+from nilometerd.connectors.influx.importing import Place, covariate_named, find_place, meter_numbered, write
 from nilometerd.import_plan import Plan, plan_import
 from nilometerd.ingest import SeriesReader
 
@@ -70,15 +70,15 @@ def command(
     for note in table.notes:
         click.echo(f"{file.name}: {note}", err=True)
 
+    held = meter_numbered(series, part) if covariate is None else covariate_named(series, covariate)
     with Influx(config.influxdb) as influx:
-        place = find_place(influx, series, group, part, covariate, int(time.time() - table.times_s[0]))
+        place = find_place(influx, series, group, held, int(time.time() - table.times_s[0]))
         source = SeriesReader(config, series, influx).source(place.location, place.covariate)
         offered, given = _offered(file, table, source.metering, source.calendar, stamped)
-        found = source.fetch(None, influxql.LATEST_S, [tuple(place.group.values())])
-        stored = Readings.joined([readings for _, readings in found])
-        plan = plan_import(
-            offered._replace(values=offered.values * scale), given, stored, source.metering, source.calendar
-        )
+        fetched = source.fetch(None, influxql.LATEST_S, [tuple(place.group.values())])
+        stored = Readings.joined([readings for _, readings in fetched])
+        scaled = offered._replace(values=offered.values * scale)
+        plan = plan_import(scaled, given, stored, source.metering, source.calendar)
         # Weather has no usual size to hold a file against.
         if plan.doubt and not force and not covariate:
             raise DataError(

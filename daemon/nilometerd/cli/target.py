@@ -3,7 +3,6 @@
 import functools
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -26,7 +25,7 @@ from nilometerd.config.loading import explain
 from nilometerd.config.sources import Location
 from nilometerd.connectors.files.instants import pace_of, written_zone
 from nilometerd.connectors.files.source import FileSource, layout_of, load_table
-from nilometerd.connectors.influx import Influx
+from nilometerd.connectors.influx.client import influx_if_configured
 from nilometerd.definition import Definition
 from nilometerd.ids import TagValues, series_id_of, split_id
 from nilometerd.ingest import Fetched, SeriesReader
@@ -134,7 +133,7 @@ def open_target(
         config = load(config_path)
         series, wanted = _configured(config, subject, options)
     verify(config.model_copy(update={"series": [series], "tls": None, "dask_scheduler": None}))
-    with Influx(config.influxdb) if config.influxdb else nullcontext() as influx:
+    with influx_if_configured(config.influxdb) as influx:
         reader = SeriesReader(config, series, influx)
         found = _find(reader, wanted, now)
     name = found.series_id if config_path else series.name

@@ -12,6 +12,8 @@ from nilometerd.records import Output
 MOST_READINGS = 20_000_000
 """Per series and read: 38 years of minutes. Of more, the newest are used."""
 
+GroupedReadings = Iterator[tuple[TagValues, Readings]]
+
 _AGGREGATES: dict[str, ReadingKind] = {"mean": "rate", "sum": "total", "max": "max", "min": "min"}
 
 
@@ -19,9 +21,7 @@ class Source(Protocol):
     metering: Metering
     calendar: Calendar
 
-    def fetch(
-        self, from_s: int | None, to_s: int, groups: Collection[TagValues] | None
-    ) -> Iterator[tuple[TagValues, Readings]]:
+    def fetch(self, from_s: int | None, to_s: int, groups: Collection[TagValues] | None) -> GroupedReadings:
         """Each group that has readings from `from_s` until before `to_s`, once. A failure raises."""
 
     def senders(self, readings: Readings) -> list[str]:

@@ -9,7 +9,7 @@ from nilometer.arrays import FloatArray
 from nilometer.errors import DataError
 from nilometer.readings.combine import fill_in
 from nilometer.readings.metering import Cutoff, PeriodValues
-from nilometerd.connectors.influx import NoSuchDatabaseError, NotPermittedError, QueryError
+from nilometerd.connectors.influx.errors import NoSuchDatabaseError, NotPermittedError, QueryError
 from nilometerd.ids import TagValues
 from nilometerd.ingest.buffer import ReadingBuffer
 from nilometerd.ingest.diagnosis import diagnose

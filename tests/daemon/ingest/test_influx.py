@@ -8,7 +8,7 @@ import pytest
 
 from nilometer.readings.flags import Flag
 from nilometerd.cli.target import open_target
-from nilometerd.connectors.influx import FileLimitError, NoSuchDatabaseError
+from nilometerd.connectors.influx.errors import FileLimitError, NoSuchDatabaseError
 from nilometerd.ids import series_id_of, split_id
 from tests.support.readings import (
     DAY,

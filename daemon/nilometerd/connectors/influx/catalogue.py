@@ -4,7 +4,8 @@ import re
 from typing import NamedTuple
 
 from nilometer.readings.metering import DAY_S
-from nilometerd.connectors.influx import Influx, NotPermittedError, QueryError
+from nilometerd.connectors.influx import Influx
+from nilometerd.connectors.influx.errors import NotPermittedError, QueryError
 from nilometerd.connectors.influx.influxql import identifier
 from nilometerd.connectors.influx.points import DAEMON
 
@@ -27,10 +28,10 @@ def try_writing(influx: Influx, database: str, policy: str | None) -> None:
 def finite_retention(influx: Influx, database: str, policy: str | None) -> Retention | None:
     """The policy, or else the default one, if it is known to expire data."""
     try:
-        found = list(influx.query("SHOW RETENTION POLICIES", database))
+        policies = list(influx.query("SHOW RETENTION POLICIES", database))
     except (NotPermittedError, QueryError):
         return None  # Not every token may ask, and nothing depends on the answer.
-    for listed in (dict(zip(rows.columns, row, strict=True)) for rows in found for row in rows.values):
+    for listed in (dict(zip(rows.columns, row, strict=True)) for rows in policies for row in rows.values):
         if listed.get("name") == policy or (policy is None and listed.get("default", True)):
             parts = re.findall(r"([\d.]+)([wdhms])", str(listed.get("duration")))
             seconds = sum(float(amount) * _SECONDS[unit] for amount, unit in parts)

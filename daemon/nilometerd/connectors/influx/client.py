@@ -3,7 +3,7 @@
 import base64
 import gzip
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import chain
 from typing import Any, Literal, Self
 
@@ -35,22 +35,20 @@ class Influx:
         self._client: Any = None
         self._secrets: tuple[str, ...] = ()
 
-    def query(
-        self, statement: str, database: str | None = None, retention_policy: str | None = None
-    ) -> Iterator[Rows]:
+    def query(self, statement: str, database: str | None = None, policy: str | None = None) -> Iterator[Rows]:
         """Stream the series that one statement selects. Nothing is sent until the first is asked for.
 
         An error may follow good series, so only an iteration that reaches its end has seen them all.
         """
-        return replies.join(self.chunks(statement, database, retention_policy))
+        return replies.join(self.chunks(statement, database, policy))
 
     def chunks(
-        self, statement: str, database: str | None = None, retention_policy: str | None = None
+        self, statement: str, database: str | None = None, policy: str | None = None
     ) -> Iterator[Rows]:
         """Like `query`, but a long series comes in consecutive pieces of some 10,000 rows."""
         database = database or self.config.database
         # Unchunked, a server with max-row-limit drops whole series without saying so.
-        parameters = {"db": database, "rp": retention_policy, "epoch": "s", "chunked": "true"}
+        parameters = {"db": database, "rp": policy, "epoch": "s", "chunked": "true"}
         headers = {"Content-Type": "application/x-www-form-urlencoded"}
         if self.config.compressed:
             headers["Accept-Encoding"] = "gzip"
@@ -67,14 +65,10 @@ class Influx:
                 raise replies.BrokenReplyError
 
     def write(
-        self,
-        database: str,
-        lines: bytes,
-        retention_policy: str | None = None,
-        precision: Literal["s", "ns"] = "s",
+        self, database: str, lines: bytes, policy: str | None = None, precision: Literal["s", "ns"] = "s"
     ) -> None:
         """Send line protocol as one request. No lines at all tries the permission."""
-        parameters = {"db": database, "rp": retention_policy, "precision": precision}
+        parameters = {"db": database, "rp": policy, "precision": precision}
         headers = {"Content-Type": "text/plain; charset=utf-8"}
         if lines and self.config.compressed:
             headers["Content-Encoding"] = "gzip"
@@ -180,7 +174,9 @@ class Influx:
         action = "write to" if path == "/write" else "query on"
         code = "" if status == 200 else f"HTTP {status}, "
         cause = f'A {action} "{parameters["db"]}" at {self.config.url} failed ({code}{self._quote(said)})'
-        return kind(cause, retry_after=_seconds(retry_after))
+        # InfluxDB sends Retry-After as whole seconds.
+        wait_s = min(float(retry_after), _LONGEST_WAIT_S) if retry_after and retry_after.isdecimal() else None
+        return kind(cause, retry_after=wait_s)
 
     def _lost(self, error: Exception, *, answered: bool) -> InfluxError:
         from urllib3.exceptions import NewConnectionError, TimeoutError
@@ -205,8 +201,5 @@ class Influx:
         return said if len(said) <= _QUOTED_CHARACTERS else said[:_QUOTED_CHARACTERS] + "..."
 
 
-def _seconds(retry_after: str | None) -> float | None:
-    """InfluxDB sends Retry-After as whole seconds."""
-    if retry_after is None or not retry_after.isdecimal():
-        return None
-    return min(float(retry_after), _LONGEST_WAIT_S)
+def influx_if_configured(config: InfluxConfig | None) -> AbstractContextManager[Influx | None]:
+    return Influx(config) if config else nullcontext()

@@ -7,22 +7,17 @@ from nilometer.periods import Calendar
 from nilometer.readings.metering import DAY_S
 from nilometerd.config.sources import Location
 from nilometerd.config.values import did_you_mean
-from nilometerd.connectors.influx import FileLimitError, Influx, QueryError, influxql
+from nilometerd.connectors.influx import Influx, influxql
+from nilometerd.connectors.influx.errors import FileLimitError, QueryError
 from nilometerd.connectors.influx.influxql import identifier
 
 
 def explain_empty(influx: Influx, location: Location, calendar: Calendar, now_s: int) -> str:
-    return f"No data for {describe(location, influx)}. {_Search(influx, location).cause(calendar, now_s)}"
-
-
-def describe(location: Location, influx: Influx) -> str:
     place = ".".join(filter(None, (location.database or influx.config.database, location.retention_policy)))
-    where = " and ".join(
-        f"{key} is {' or '.join(map(repr, values))}" for key, values in location.where.items()
-    )
-    return f"field {location.field!r} in {location.measurement!r} of {place!r}" + (
-        f" where {where}" if where else ""
-    )
+    asked = f"field {location.field!r} in {location.measurement!r} of {place!r}"
+    if tags := [f"{key} is {' or '.join(map(repr, values))}" for key, values in location.where.items()]:
+        asked += f" where {' and '.join(tags)}"
+    return f"No data for {asked}. {_Search(influx, location).cause(calendar, now_s)}"
 
 
 class _Search:
@@ -38,12 +33,12 @@ class _Search:
         return "The names exist, but InfluxDB refused a search of all time for the readings."
 
     def _column(self, statement: str, column: int = 0, policy: str | None = None) -> list[str]:
-        found = self.influx.query(statement, self.location.database, policy or self.location.retention_policy)
-        return list(dict.fromkeys(str(row[column]) for rows in found for row in rows.values))
+        reply = self.influx.query(statement, self.location.database, policy or self.location.retention_policy)
+        return list(dict.fromkeys(str(row[column]) for rows in reply for row in rows.values))
 
     def _tags(self) -> list[str]:
         # Without a range, InfluxDB 3 looks back a day.
-        return self._column(f"SHOW TAG KEYS {influxql.selection(self.location, [influxql.during()])}")
+        return self._column(f"SHOW TAG KEYS FROM {self.measurement} WHERE {influxql.during()}")
 
     def _wrong_name(self) -> str | None:
         measurement, field = self.location.measurement or "", self.location.field or ""
@@ -62,19 +57,14 @@ class _Search:
         for key, wanted in self.location.where.items():
             if key not in keys:
                 return f"There is no tag {key!r}. The tags are: {listed(keys)}.{did_you_mean(key, keys)}"
-            values = self._column(
-                f"SHOW TAG VALUES FROM {self.measurement} WITH KEY = {identifier(key)} WHERE {influxql.during()}",
-                1,
-            )
+            statement = f"SHOW TAG VALUES FROM {self.measurement} WITH KEY = {identifier(key)}"
+            values = self._column(f"{statement} WHERE {influxql.during()}", 1)
             if not set(wanted) & set(values):
                 return f"The values of {key!r} are: {listed(values)}.{did_you_mean(wanted[0], values)}"
         return None
 
     def _stamp_s(self, order: str, policy: str | None = None) -> int | None:
-        source = influxql.selection(
-            self.location, [*influxql.matching(self.location.where), influxql.during()]
-        )
-        statement = f"SELECT {influxql.field(self.location)} {source} ORDER BY time {order} LIMIT 1"
+        statement = f"{influxql.select(self.location, influxql.during())} ORDER BY time {order} LIMIT 1"
         return next(map(int, self._column(statement, policy=policy)), None)
 
     def _elsewhere(self) -> str | None:

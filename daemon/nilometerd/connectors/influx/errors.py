@@ -6,9 +6,8 @@ from nilometer.errors import NilometerError
 
 
 class InfluxError(NilometerError):
-    """A failed request. `retryable` says whether the very same request may succeed later."""
+    """A failed request. Its class says what is worth trying next."""
 
-    retryable = False
     remedy = "See InfluxDB's own log."
 
     def __init__(self, cause: str, remedy: str | None = None, retry_after: float | None = None) -> None:
@@ -24,24 +23,20 @@ class InfluxError(NilometerError):
 class UnreachableError(InfluxError):
     """No connection, no answer in time, or an answer from something that is not InfluxDB."""
 
-    retryable = True
     remedy = "Check that InfluxDB is running and that influxdb.url names it."
 
 
 class TryLaterError(InfluxError):
     """The server is overloaded or failing, or its reply broke off."""
 
-    retryable = True
     remedy = "This usually passes; if it does not, see InfluxDB's own log."
 
 
 class NotPermittedError(InfluxError):
-    retryable = True
     remedy = "Check the token, or the username and password, and its read and write rights on the database."
 
 
 class NoSuchDatabaseError(InfluxError):
-    retryable = True
     remedy = (
         "Correct the name in the config, or create it (on InfluxDB 2 before 2.4 and on Cloud, "
         "map the bucket with `influx v1 dbrp create`)."

@@ -8,7 +8,7 @@ from nilometer.errors import ConfigError, DataError
 from nilometer.progress import Progress
 from nilometer.readings.metering import DAY_S, Readings
 from nilometerd.config import SeriesConfig
-from nilometerd.config.sources import Covariate, Location
+from nilometerd.config.sources import Covariate, Location, Meter
 from nilometerd.connectors.influx import Influx, lines
 from nilometerd.connectors.influx.catalogue import finite_retention
 from nilometerd.connectors.influx.influxql import identifier
@@ -35,32 +35,29 @@ class Place:
         return f"{self.location.field} of {self.location.measurement} in {self.database}{policy}{tags}"
 
 
-def _origins(series: SeriesConfig, part: int | None, covariate: str | None) -> tuple[Location, ...]:
-    if covariate is not None:
-        if covariate not in series.covariates:
-            known = ", ".join(series.covariates) or "none"
-            raise ConfigError(f"{series.name} has no covariate {covariate!r}; it has {known}.")
-        return (series.full_covariates()[covariate],)
+def covariate_named(series: SeriesConfig, name: str) -> Covariate:
+    if name not in series.covariates:
+        known = ", ".join(series.covariates) or "none"
+        raise ConfigError(f"{series.name} has no covariate {name!r}; it has {known}.")
+    return series.full_covariates()[name]
+
+
+def meter_numbered(series: SeriesConfig, part: int | None) -> Meter:
     terms = series.terms()
     if not 1 <= (part or (len(terms) == 1)) <= len(terms):
         raise ConfigError(f"Say which meter of {series.name} the file holds: --part 1 to {len(terms)}.")
-    return terms[(part or 1) - 1].locations()
+    return terms[(part or 1) - 1]
 
 
 def find_place(
-    influx: Influx,
-    series: SeriesConfig,
-    group: TagValues,
-    part: int | None,
-    covariate: str | None,
-    age_s: int,
+    influx: Influx, series: SeriesConfig, group: TagValues, held: Meter | Covariate, age_s: int
 ) -> Place:
-    """The first place that the series reads in InfluxDB and that keeps a reading of this age."""
-    locations = [location for location in _origins(series, part, covariate) if location.file is None]
+    """The first place in InfluxDB that `held` is read from and that keeps a reading of this age."""
+    covariate, origins = (held, (held,)) if isinstance(held, Covariate) else (None, held.locations())
+    locations = [location for location in origins if location.file is None]
     if not locations:
         raise ConfigError(f"{series.name} reads a file. Give it a `measurement` and `field` to import into.")
-    weather = series.full_covariates()[covariate] if covariate else None
-    group_by = weather.group_by if weather else series.group_by
+    group_by = (covariate or series).group_by
     if group_by and len(group) != len(series.group_by):
         example = "/".join((series.name, *(tag.upper() for tag in series.group_by)))
         raise ConfigError(f"{series.name} is several series. Name the one that the file holds, as {example}.")
@@ -72,7 +69,7 @@ def find_place(
         database = location.database or influx.config.database
         retention = finite_retention(influx, database, location.retention_policy)
         if retention is None or age_s < retention.days * DAY_S:
-            return Place(location, weather, database, tags)
+            return Place(location, covariate, database, tags)
     assert retention is not None
     raise DataError(
         f"The file goes back {age_s // DAY_S:,} days, and retention policy {retention.policy!r} keeps "
@@ -84,8 +81,8 @@ def find_place(
 def holds_integers(influx: Influx, place: Place) -> bool:
     """Whether the field has been written as integers, beside which InfluxDB refuses a float."""
     statement = f"SHOW FIELD KEYS FROM {identifier(place.location.measurement or '')}"
-    found = influx.query(statement, place.database, place.location.retention_policy)
-    return {row[1] for rows in found for row in rows.values if row[0] == place.location.field} == {"integer"}
+    reply = influx.query(statement, place.database, place.location.retention_policy)
+    return {row[1] for rows in reply for row in rows.values if row[0] == place.location.field} == {"integer"}
 
 
 def write(influx: Influx, place: Place, readings: Readings, progress: Progress) -> None:

@@ -1,6 +1,6 @@
 """The pieces of InfluxQL statements. Bind parameters cannot stand for names, and InfluxDB 3.0 ignores them."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from nilometer.errors import DataError
 from nilometerd.config.sources import Location
@@ -36,20 +36,16 @@ def _expressible(text: str) -> str:
     return text
 
 
-def field(location: Location) -> str:
-    return f"{identifier(location.field or '')}::field"
-
-
-def selection(location: Location, conditions: Iterable[str]) -> str:
-    return f"FROM {identifier(location.measurement or '')} WHERE {' AND '.join(conditions)}"
+def select(location: Location, *conditions: str, with_tags: bool = False) -> str:
+    """The statement for those readings of a location that also meet the conditions."""
+    wanted = [_any(tag_equals(key, value) for value in values) for key, values in location.where.items()]
+    columns = f"{identifier(location.field or '')}::field{', *::tag' if with_tags else ''}"
+    where = " AND ".join([*wanted, *conditions])
+    return f"SELECT {columns} FROM {identifier(location.measurement or '')} WHERE {where}"
 
 
 def during(from_s: int = EARLIEST_S, to_s: int = LATEST_S) -> str:
     return f"time >= {from_s * 10**9} AND time < {to_s * 10**9}"
-
-
-def matching(where: Mapping[str, Sequence[str]]) -> list[str]:
-    return [_any(tag_equals(key, value) for value in values) for key, values in where.items()]
 
 
 def among(group_by: Sequence[str], groups: Collection[TagValues]) -> str:

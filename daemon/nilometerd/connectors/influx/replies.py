@@ -1,6 +1,7 @@
 """A chunked InfluxQL reply, put together again one series at a time."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from pydantic_core import from_json
@@ -47,16 +48,10 @@ def parse(lines: Iterable[bytes]) -> Iterator[Rows]:
 
 def join(chunks: Iterable[Rows]) -> Iterator[Rows]:
     """Yield a series only once the next has begun or the reply has ended soundly, so never half of one."""
-    held: Rows | None = None
-    for rows in chunks:
-        if held is not None and held.tags == rows.tags and held.name == rows.name:
-            held.values.extend(rows.values)
-            continue
-        if held is not None:
-            yield held
-        held = rows
-    if held is not None:
-        yield held
+    for _, pieces in groupby(chunks, lambda rows: (rows.name, rows.tags)):
+        whole, *rest = pieces
+        whole.values.extend(row for piece in rest for row in piece.values)
+        yield whole
 
 
 def _results(line: bytes) -> list[dict[str, Any]]:
@@ -64,19 +59,19 @@ def _results(line: bytes) -> list[dict[str, Any]]:
         chunk = from_json(line)
     except ValueError:
         raise BrokenReplyError from None
-    if not isinstance(chunk, dict):
-        raise BrokenReplyError
-    if "error" in chunk:
-        raise ReportedError(chunk["error"])
-    results = chunk.get("results")
+    results = _sound(chunk).get("results")
     if not isinstance(results, list):
         raise BrokenReplyError
-    for result in results:
-        if not isinstance(result, dict):
-            raise BrokenReplyError
-        if "error" in result:
-            raise ReportedError(result["error"])
-    return results
+    return [_sound(result) for result in results]
+
+
+def _sound(part: Any) -> dict[str, Any]:
+    """An error may stand in a chunk, or in any of its results."""
+    if not isinstance(part, dict):
+        raise BrokenReplyError
+    if "error" in part:
+        raise ReportedError(part["error"])
+    return part
 
 
 def complaint(body: bytes) -> str:

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from itertools import groupby
+from dataclasses import dataclass, field
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,12 @@ from nilometer.arrays import FloatArray
 from nilometer.periods import Calendar
 from nilometer.readings.metering import HOUR_S, Metering, Readings
 from nilometerd.config.sources import Location
-from nilometerd.connectors.influx import FileLimitError, Influx, Rows, influxql
+from nilometerd.connectors.influx import Influx, influxql
 from nilometerd.connectors.influx.diagnosis import explain_empty
+from nilometerd.connectors.influx.errors import FileLimitError
 from nilometerd.connectors.influx.influxql import identifier
-from nilometerd.connectors.protocols import MOST_READINGS, newest
+from nilometerd.connectors.influx.replies import Rows
+from nilometerd.connectors.protocols import MOST_READINGS, GroupedReadings, newest
 from nilometerd.ids import TagValues
 
 GROUPS_PER_QUERY = 200
@@ -25,42 +28,30 @@ class _TooManyError(Exception):
     """One series has more readings than a read may hold."""
 
 
+@dataclass
 class InfluxSource:
-    def __init__(
-        self,
-        influx: Influx,
-        location: Location,
-        group_by: Sequence[str],
-        metering: Metering,
-        calendar: Calendar,
-    ) -> None:
-        self.influx, self.location, self.group_by = influx, location, group_by
-        self.metering, self.calendar = metering, calendar
-        self._numbers: dict[tuple[tuple[str, str], ...], int] = {}
+    influx: Influx
+    location: Location
+    group_by: Sequence[str]
+    metering: Metering
+    calendar: Calendar
+    _senders: dict[tuple[tuple[str, str], ...], int] = field(default_factory=dict, init=False)
 
-    def fetch(
-        self, from_s: int | None, to_s: int, groups: Collection[TagValues] | None
-    ) -> Iterator[tuple[TagValues, Readings]]:
+    def fetch(self, from_s: int | None, to_s: int, groups: Collection[TagValues] | None) -> GroupedReadings:
         from_s = influxql.EARLIEST_S if from_s is None else max(from_s, influxql.EARLIEST_S)
-        if groups is None or (
-            len(groups) <= GROUPS_PER_QUERY and "".join(map("".join, groups)).isprintable()
-        ):
-            yield from self._fetch(from_s, to_s, groups)
-        else:
-            # Too many to name, or with a stray carriage return, which InfluxQL cannot spell.
-            yield from (found for found in self._fetch(from_s, to_s, None) if found[0] in groups)
+        if groups is None or (len(groups) <= GROUPS_PER_QUERY and "".join(chain(*groups)).isprintable()):
+            return self._fetch(from_s, to_s, groups)
+        # Too many to name, or with a stray carriage return, which InfluxQL cannot spell.
+        return ((group, readings) for group, readings in self._fetch(from_s, to_s, None) if group in groups)
 
     def senders(self, readings: Readings) -> list[str]:
         present = {0} if readings.senders is None else set(readings.senders.tolist())
-        tag_sets = (tags for tags, number in self._numbers.items() if number in present)
+        tag_sets = (tags for tags, number in self._senders.items() if number in present)
         return sorted(",".join(f"{key}={value}" for key, value in tags) or "no tags" for tags in tag_sets)
 
     def has_readings(self, now_s: int) -> bool:
         location = self.location
-        source = influxql.selection(
-            location, [*influxql.matching(location.where), influxql.during(to_s=now_s)]
-        )
-        statement = f"SELECT {influxql.field(location)} {source} LIMIT 1"
+        statement = f"{influxql.select(location, influxql.during(to_s=now_s))} LIMIT 1"
         try:
             return bool(list(self.influx.query(statement, location.database, location.retention_policy)))
         except FileLimitError:
@@ -69,15 +60,13 @@ class InfluxSource:
     def explain_empty(self, now_s: int) -> str:
         return explain_empty(self.influx, self.location, self.calendar, now_s)
 
-    def _fetch(
-        self, from_s: int, to_s: int, groups: Collection[TagValues] | None
-    ) -> Iterator[tuple[TagValues, Readings]]:
+    def _fetch(self, from_s: int, to_s: int, groups: Collection[TagValues] | None) -> GroupedReadings:
         """InfluxDB 3 Core refuses a range that spans too many files, so such a range is read in halves."""
         started = False
         try:
-            for found in self._stream(from_s, to_s, groups):
+            for group, readings in self._stream(from_s, to_s, groups):
                 started = True
-                yield found
+                yield group, readings
             return
         except FileLimitError:
             if started or to_s - from_s <= HOUR_S:
@@ -90,15 +79,12 @@ class InfluxSource:
         for group in sorted(pieces):
             yield group, newest(pieces.pop(group))
 
-    def _stream(
-        self, from_s: int, to_s: int, groups: Collection[TagValues] | None
-    ) -> Iterator[tuple[TagValues, Readings]]:
-        location = self.location
-        conditions = [*influxql.matching(location.where), influxql.during(from_s, to_s)]
+    def _stream(self, from_s: int, to_s: int, groups: Collection[TagValues] | None) -> GroupedReadings:
+        conditions = [influxql.during(from_s, to_s)]
         if groups is not None and self.group_by:
             conditions.append(influxql.among(self.group_by, groups))
         # The other tags come as columns. Grouping by them too would scatter a zone's rows over the reply.
-        statement = f"SELECT {influxql.field(location)}, *::tag {influxql.selection(location, conditions)}"
+        statement = influxql.select(self.location, *conditions, with_tags=True)
         if self.group_by:
             statement += f" GROUP BY {', '.join(map(identifier, self.group_by))}"
         done: set[TagValues] = set()
@@ -114,9 +100,7 @@ class InfluxSource:
 
     def _series(self, statement: str) -> Iterator[tuple[TagValues, list[Readings]]]:
         chunks = self.influx.chunks(statement, self.location.database, self.location.retention_policy)
-        for group, rows in groupby(
-            chunks, lambda chunk: tuple(chunk.tags.get(tag, "") for tag in self.group_by)
-        ):
+        for group, rows in groupby(chunks, lambda one: tuple(one.tags.get(tag, "") for tag in self.group_by)):
             pieces, count = [], 0
             for chunk in rows:
                 if (count := count + len(chunk.values)) > MOST_READINGS:
@@ -130,19 +114,17 @@ class InfluxSource:
         times, values, *tags = zip(*chunk.values, strict=True)
         readings = Readings(np.array(times, np.int64), _numbers(values))
         skipped = (*self.group_by, *self.location.ignore_tags)
-        columns = {
-            key: cells for key, cells in zip(chunk.columns[2:], tags, strict=True) if key not in skipped
-        }
+        columns = {key: tag for key, tag in zip(chunk.columns[2:], tags, strict=True) if key not in skipped}
         if all(cells.count(cells[0]) == len(cells) for cells in columns.values()):
-            number = self._number(columns, [cells[0] for cells in columns.values()])
+            number = self._sender(columns, [cells[0] for cells in columns.values()])
             return readings._replace(senders=np.full(len(times), number)) if number else readings
         rows = list(zip(*columns.values(), strict=True))
-        numbers = {row: self._number(columns, row) for row in dict.fromkeys(rows)}
+        numbers = {row: self._sender(columns, row) for row in dict.fromkeys(rows)}
         return readings._replace(senders=np.array([numbers[row] for row in rows]))
 
-    def _number(self, keys: Collection[str], row: Sequence[str | None]) -> int:
+    def _sender(self, keys: Collection[str], row: Sequence[str | None]) -> int:
         tags = tuple((key, value) for key, value in zip(keys, row, strict=True) if value)
-        return self._numbers.setdefault(tags, len(self._numbers))
+        return self._senders.setdefault(tags, len(self._senders))
 
 
 def _numbers(cells: Sequence[Any]) -> FloatArray:

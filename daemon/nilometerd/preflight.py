@@ -16,15 +16,13 @@ from nilometer.readings.flags import Flag
 from nilometer.screening import Cause, screen
 from nilometerd.config import Config, SeriesConfig
 from nilometerd.config.series import MOST_REVISIONS
-from nilometerd.config.sources import Location
 from nilometerd.connectors.files.source import FileSource
 from nilometerd.connectors.influx import Influx, InfluxError
 from nilometerd.connectors.influx.catalogue import finite_retention, try_reading, try_writing
 from nilometerd.connectors.influx.diagnosis import WRONG_PRECISION
 from nilometerd.connectors.influx.points import SIDE_MEASUREMENTS
 from nilometerd.definition import spec_for
-from nilometerd.ingest.reader import SeriesReader
-from nilometerd.ingest.scan import Fetched
+from nilometerd.ingest import Fetched, SeriesReader
 
 Level = Literal["ok", "note", "warning", "failed"]
 
@@ -64,12 +62,9 @@ class Preflight:
         # The output is read too, to carry on its revisions after a lost state.
         trials = [("read", try_reading, name) for name in dict.fromkeys((settings.database, settings.output))]
         for action, attempt, database in (*trials, ("write", try_writing, settings.output)):
+            policy = settings.output_retention_policy if database == settings.output else None
             try:
-                attempt(
-                    influx,
-                    database,
-                    settings.output_retention_policy if database == settings.output else None,
-                )
+                attempt(influx, database, policy)
             except InfluxError as error:
                 yield Finding("failed", "InfluxDB", str(error))
                 if influx.version is None:
@@ -79,38 +74,34 @@ class Preflight:
                 yield Finding("ok", "InfluxDB", f"May {action} {database!r} at {settings.url}{version}.")
 
     def _definition(self, series: SeriesConfig) -> Iterator[Finding]:
-        reader = SeriesReader(self.config, series, self.influx)
+        reader, spec = SeriesReader(self.config, series, self.influx), spec_for(self.config, series)
         seen: Counter[Level] = Counter()
-        without: set[str] = set(series.covariates)
+        lacking: set[str] = set(series.covariates)
         notes: dict[str, None] = {}
-        for found in self._found(reader):
-            level, text = _verdict(found, series)
+        for fetched in self._read(reader, spec):
+            level, text = _verdict(fetched, series)
             seen[level] += 1
             if self.shown is None or seen[level] <= self.shown:
-                yield Finding(level, found.series_id, text)
-                yield from (
-                    Finding("note", found.series_id, text)
-                    for text in _remarks(found, spec_for(self.config, series))
-                )
-            without &= _covariates_lacking(found, series)
-            notes |= dict.fromkeys(found.notes)
+                yield Finding(level, fetched.series_id, text)
+                yield from (Finding("note", fetched.series_id, remark) for remark in _remarks(fetched, spec))
+            lacking &= _covariates_lacking(fetched, series)
+            notes |= dict.fromkeys(fetched.notes)
         self._counts[series.name] = seen.total()
         for level, count in seen.items():
             if self.shown is not None and count > self.shown:
-                yield Finding(
-                    level, series.name, f"And {count - self.shown:,} more like these. --all lists them."
-                )
+                text = f"And {count - self.shown:,} more like these. --all lists them."
+                yield Finding(level, series.name, text)
         if not seen:
             yield Finding("failed", series.name, reader.explain_empty(self.now_s))
             return
         yield from (Finding("warning", series.name, note) for note in list(notes)[: self.shown])
-        yield from self._locations(reader, without)
-        yield from self._history_kept(series)
+        yield from self._locations(reader, lacking)
+        if self.influx:
+            yield from _history_kept(self.influx, series, spec)
 
-    def _found(self, reader: SeriesReader) -> Iterator[Fetched]:
+    def _read(self, reader: SeriesReader, spec: Spec) -> Iterator[Fetched]:
         """The training window or, if that is empty, whatever is older."""
-        first = reader.calendar.index_at(self.now_s) - spec_for(self.config, reader.series).window
-        recent = reader.read(self.now_s, first)
+        recent = reader.read(self.now_s, reader.calendar.index_at(self.now_s) - spec.window)
         one = next(recent, None)
         return chain([one], recent) if one else reader.read(self.now_s, None)
 
@@ -122,10 +113,8 @@ class Preflight:
                 source = reader.source(location)
                 what = (f"Part {number}" if series.parts else "") + (" history" if older else "")
                 if isinstance(source, FileSource):
-                    said = " ".join(
-                        (f"Reads column {source.table.column!r} of {source.path}.", *source.table.notes)
-                    )
-                    yield Finding("note", series.name, said)
+                    text = f"Reads column {source.table.column!r} of {source.path}."
+                    yield Finding("note", series.name, " ".join((text, *source.table.notes)))
                 elif what and not source.has_readings(self.now_s):
                     text = f"{what.strip().capitalize()}: {source.explain_empty(self.now_s)}"
                     yield Finding("warning" if older else "failed", series.name, text)
@@ -139,75 +128,56 @@ class Preflight:
                 text = f"{name} has no value for the {series.period} in progress, so forecasts go without. {cause}"
                 yield Finding("warning", series.name, text)
 
-    def _history_kept(self, series: SeriesConfig) -> Iterator[Finding]:
-        wanted_days = spec_for(self.config, series).window * series.period.length / DAYS
-        places = {self._place(term) for term in series.terms() if term.file is None and not term.history}
-        for database, policy in sorted(places, key=str):
-            kept = self.influx and finite_retention(self.influx, database, policy)
-            if kept and kept.days < wanted_days:
-                yield Finding(
-                    "warning",
-                    series.name,
-                    f"Retention policy {kept.policy!r} of {database!r} keeps {kept.days:,.0f} days, and training "
-                    f"uses up to {wanted_days:,.0f}. Nilometer keeps what it has read, but could not read it "
-                    "again. If older readings are elsewhere, name them as `history`.",
-                )
-
-    def _place(self, location: Location) -> tuple[str, str | None]:
-        assert self.influx is not None
-        return location.database or self.influx.config.database, location.retention_policy
-
     def _output(self, influx: Influx) -> Iterator[Finding]:
         database = influx.config.output
         if kept := finite_retention(influx, database, influx.config.output_retention_policy):
             # A forecast is stamped at the start of its period.
             refused = kept.days < max(math.ceil(one.period.longest / DAYS) for one in self.config.series)
             fate = "refused as too old, or soon dropped" if refused else "dropped"
-            yield Finding(
-                "failed" if refused else "warning",
-                "Output",
-                f"Retention policy {kept.policy!r} of {database!r} keeps {kept.days:,.0f} days, so forecasts "
-                f"will be {fate} after that. Name an `output_database` that keeps them longer.",
-            )
-        fewest, most = (
-            1
-            + sum(
-                self._counts[one.name] * (one.horizon * revisions + len(SIDE_MEASUREMENTS))
-                for one in self.config.series
-            )
-            for revisions in (1, 1 + MOST_REVISIONS)
-        )
+            remedy = "Name an `output_database` that keeps them longer."
+            text = f"{kept}, so forecasts will be {fate} after that. {remedy}"
+            yield Finding("failed" if refused else "warning", "Output", text)
+        leads = sum(self._counts[one.name] * one.horizon for one in self.config.series)
+        fewest = 1 + leads + self._counts.total() * len(SIDE_MEASUREMENTS)
+        most = fewest + leads * MOST_REVISIONS
         text = (
             f"The output makes {fewest:,} InfluxDB series in {database!r}, and up to {most:,} with revisions."
         )
-        if most > _SERIES_LIMIT:
+        if too_many := most > _SERIES_LIMIT:
+            text += " InfluxDB 1.x allows a million: raise max-series-per-database."
+        yield Finding("warning" if too_many else "ok", "Output", text)
+
+
+def _history_kept(influx: Influx, series: SeriesConfig, spec: Spec) -> Iterator[Finding]:
+    wanted_days = spec.window * series.period.length / DAYS
+    meters = [term for term in series.terms() if term.file is None and not term.history]
+    places = {(meter.database or influx.config.database, meter.retention_policy) for meter in meters}
+    for database, policy in sorted(places, key=str):
+        if (kept := finite_retention(influx, database, policy)) and kept.days < wanted_days:
             yield Finding(
-                "warning", "Output", f"{text} InfluxDB 1.x allows a million: raise max-series-per-database."
+                "warning",
+                series.name,
+                f"{kept}, and training uses up to {wanted_days:,.0f}. Nilometer keeps what it has read, but "
+                "could not read it again. If older readings are elsewhere, name them as `history`.",
             )
-        else:
-            yield Finding("ok", "Output", text)
 
 
-def _verdict(found: Fetched, series: SeriesConfig) -> tuple[Level, str]:
-    window, period = found.window, series.period
+def _verdict(fetched: Fetched, series: SeriesConfig) -> tuple[Level, str]:
+    window, period = fetched.window, series.period
     present = np.flatnonzero(~np.isnan(window.values))
     if len(present) == 0:
-        return (
-            "failed" if found.problem else "warning",
-            f"No complete {period} yet. {found.problem or ''}".strip(),
-        )
+        text = f"No complete {period} yet."
+        return ("failed", f"{text} {fetched.problem}") if fetched.problem else ("warning", text)
     oldest, newest = (window.start + int(row) for row in present[[0, -1]])
     latest = " ".join(filter(None, (amount(window.values[present[-1]]), series.reported_unit)))
     text = (
         f"{counted(len(present), period)} from {period.date_of(oldest)} to {period.date_of(newest)}, "
         f"{newest - oldest + 1 - len(present):,} missing. The latest is {latest}."
     )
-    if found.problem:
-        overlapping = (found.flags[-period.spans.season :] & np.uint16(Flag.OVERLAP)).any()
-        return (
-            "failed" if overlapping or WRONG_PRECISION in found.problem else "warning",
-            f"{text} {found.problem}",
-        )
+    if fetched.problem:
+        overlapping = (fetched.flags[-period.spans.season :] & np.uint16(Flag.OVERLAP)).any()
+        misread = overlapping or WRONG_PRECISION in fetched.problem
+        return "failed" if misread else "warning", f"{text} {fetched.problem}"
     if (age := window.end - 1 - newest) >= period.spans.stale:
         return "warning", f"{text} It is {counted(age, period)} old: check that readings still arrive."
     if len(present) < period.spans.least_history:
@@ -215,16 +185,16 @@ def _verdict(found: Fetched, series: SeriesConfig) -> tuple[Level, str]:
     return "ok", text
 
 
-def _remarks(found: Fetched, spec: Spec) -> Iterator[str]:
-    window = found.window
+def _remarks(fetched: Fetched, spec: Spec) -> Iterator[str]:
+    window = fetched.window
     for flag in Flag:
-        if count := int(np.count_nonzero(found.flags & np.uint16(flag))):
+        if count := int(np.count_nonzero(fetched.flags & np.uint16(flag))):
             yield f"{counted(count, spec.period)}: {flag.words}."
     causes = screen(window.values, window.start, window.period, spec.rules)
     for cause, count in sorted(Counter(causes[causes > 0].tolist()).items()):
         yield f"{counted(count, spec.period)} left out of training: {Cause(cause).words}."
 
 
-def _covariates_lacking(found: Fetched, series: SeriesConfig) -> set[str]:
-    in_progress = found.window.covariates[len(found.window.values)] if series.covariates else ()
+def _covariates_lacking(fetched: Fetched, series: SeriesConfig) -> set[str]:
+    in_progress = fetched.window.covariates[len(fetched.window.values)] if series.covariates else ()
     return {name for name, value in zip(series.covariates, in_progress, strict=True) if np.isnan(value)}

@@ -1,4 +1,4 @@
-"""One location during one read: its raw readings by group, fetched as far back as each group needs."""
+"""One location during one read: its raw readings by tag values, fetched as far back as each series needs."""
 
 from collections.abc import Collection, Iterable, Iterator
 from hashlib import blake2b
@@ -17,7 +17,7 @@ _NONE = Readings.joined([])
 
 
 class ReadingBuffer:
-    """`places` are the positions, in a series' group, of the tags that this location is grouped by.
+    """`positions` say where, in a series' group, the tags stand that this location is grouped by.
 
     Readings are fetched in ever earlier stretches: that of the periods asked for, the usual context, and more
     for sparse meters. `ended_s` is when the last period that is wanted ends, if readings go on after it.
@@ -26,28 +26,26 @@ class ReadingBuffer:
     def __init__(
         self,
         source: Source,
-        places: tuple[int, ...],
+        positions: tuple[int, ...],
         conversion: Conversion,
         first: int | None,
         to_s: int,
         ended_s: int | None,
     ) -> None:
-        self.source, self.places, self.conversion = source, places, conversion
+        self.source, self.positions, self.conversion = source, positions, conversion
         self.to_s, self.ended_s = to_s, ended_s
         self._depths_s: list[int] = []
         if first is not None:
             first_s = source.calendar.start_s(first)
-            self._depths_s = [
-                context.earliest_stamp_s(source.calendar, first),
-                *(first_s - back for back in context.lookbacks_s(source.metering)),
-            ]
+            further_s = [first_s - back for back in context.lookbacks_s(source.metering)]
+            self._depths_s = [context.earliest_stamp_s(source.calendar, first), *further_s]
         self._loaded = 0
         self._held: dict[TagValues, Readings] = {}
         self._depths: dict[TagValues, int] = {}
         self._digests: dict[TagValues, bytes] = {}
 
     def key(self, group: TagValues) -> TagValues:
-        return tuple(group[place] for place in self.places)
+        return tuple(group[position] for position in self.positions)
 
     def load(self, groups: Collection[TagValues] | None, *, with_context: bool) -> Iterator[TagValues]:
         """Name each group as soon as its readings are held."""

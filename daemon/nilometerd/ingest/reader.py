@@ -9,7 +9,7 @@ from nilometer.errors import ConfigError
 from nilometer.readings.metering import DAY_S, Cutoff
 from nilometer.readings.units import Conversion, conversion
 from nilometerd.config import Config, SeriesConfig
-from nilometerd.config.sources import Covariate, Location, Part
+from nilometerd.config.sources import Covariate, Location, Meter, Part
 from nilometerd.connectors.files.source import FileSource, layout_of, load_table
 from nilometerd.connectors.influx import Influx
 from nilometerd.connectors.influx.source import InfluxSource
@@ -44,25 +44,17 @@ class SeriesReader:
         series, now_s = self.series, int(now_s)
         groups = None
         if only is not None:
-            parts = map(split_id, only)
-            groups = {
-                group for name, group in parts if name == series.name and len(group) == len(series.group_by)
-            }
+            ours = [group for name, group in map(split_id, only) if name == series.name]
+            groups = {group for group in ours if len(group) == len(series.group_by)}
             if not groups:
                 return
         stop = self.calendar.index_at(now_s)
         first = None if first is None else min(first, stop)
-        terms = [
-            [
-                self._term(location, isinstance(term, Part) and term.sign == "-", first, now_s)
-                for location in term.locations()
-            ]
-            for term in series.terms()
-        ]
-        weather = [self._weather(name, one, first, now_s) for name, one in series.full_covariates().items()]
+        terms = [list(self._term(term, first, now_s)) for term in series.terms()]
+        covariates = [self._covariate(*named, first, now_s) for named in series.full_covariates().items()]
         settle_s = self.config.settle.total_seconds() if settle_s is None else settle_s
         cutoff = Cutoff.at(self.calendar, now_s, settle_s)
-        yield from Scan(series, terms, weather, first, stop, cutoff).run(groups, known)
+        yield from Scan(series, terms, covariates, first, stop, cutoff).run(groups, known)
 
     def series_ids(self, now_s: int) -> list[str]:
         """The series that have readings: recent ones, or failing that any."""
@@ -85,18 +77,16 @@ class SeriesReader:
     def source(self, location: Location, covariate: Covariate | None = None) -> Source:
         """`covariate` is the one whose observations or forecasts the location holds."""
         metering = metering_of(location, covariate)
-        group_by = covariate.group_by if covariate else self.series.group_by
+        series, group_by = self.series, (covariate or self.series).group_by
         if location.file is None:
             if self.influx is None:
-                raise ConfigError(
-                    f"{self.series.name} reads InfluxDB. Add an influxdb section to the config."
-                )
+                raise ConfigError(f"{series.name} reads InfluxDB. Add an influxdb section to the config.")
             return InfluxSource(self.influx, location, group_by, metering, self.calendar)
         layout, column = layout_of(location, group_by), None
-        if self._beside_readings(location) and (location is self.series or location.value in self._columns()):
-            # One parse serves the readings and their weather, and tells the reader which column is which.
-            layout = layout_of(self.series, covariates=self._columns())
-            column = None if location is self.series else layout.covariates.index(location.value or "")
+        if self._beside_readings(location) and (location is series or location.value in self._columns()):
+            # One parse serves the readings and their covariates, and tells the reader which column is which.
+            layout = layout_of(series, covariates=self._columns())
+            column = None if location is series else layout.covariates.index(location.value or "")
         group = tuple(location.where[tag][0] for tag in group_by)
         table, named = load_table(location.file, layout), "timezone" in self.config.model_fields_set
         if table.stamped_at_end and location.stamped is None:
@@ -109,30 +99,29 @@ class SeriesReader:
         return location.file == series.file and same_rows and not series.parts
 
     def _columns(self) -> list[str]:
-        covariates = self.series.full_covariates().values()
-        return list(
-            dict.fromkeys(one.value for one in covariates if one.value and self._beside_readings(one))
-        )
+        beside = filter(self._beside_readings, self.series.full_covariates().values())
+        return list(dict.fromkeys(covariate.value for covariate in beside if covariate.value))
 
-    def _term(self, location: Location, negative: bool, first: int | None, now_s: int) -> ReadingBuffer:
-        factor, seconds = conversion(location.unit, self.series.reported_unit, location.reading)
-        scaled = Conversion(factor * location.scale * (-1 if negative else 1), seconds)
-        places = tuple(range(len(self.series.group_by)))
-        return ReadingBuffer(self.source(location), places, scaled, first, now_s, self._began_s(now_s))
+    def _term(self, term: Meter, first: int | None, now_s: int) -> Iterator[ReadingBuffer]:
+        sign = -1 if isinstance(term, Part) and term.sign == "-" else 1
+        positions, ended_s = tuple(range(len(self.series.group_by))), self._began_s(now_s)
+        for location in term.locations():
+            factor, seconds = conversion(location.unit, self.series.reported_unit, location.reading)
+            scaled = Conversion(factor * location.scale * sign, seconds)
+            yield ReadingBuffer(self.source(location), positions, scaled, first, now_s, ended_s)
 
-    def _began_s(self, now_s: int) -> int:
-        return self.calendar.start_s(self.calendar.index_at(now_s))
+    def _began_s(self, now_s: int, ahead: int = 0) -> int:
+        return self.calendar.start_s(self.calendar.index_at(now_s) + ahead)
 
-    def _weather(self, name: str, covariate: Covariate, first: int | None, now_s: int) -> CovariateReader:
-        places = tuple(self.series.group_by.index(tag) for tag in covariate.group_by)
+    def _covariate(self, name: str, covariate: Covariate, first: int | None, now_s: int) -> CovariateReader:
+        positions = tuple(self.series.group_by.index(tag) for tag in covariate.group_by)
         # A period further, for the reading that closes the last one.
-        ahead_s = self.calendar.start_s(self.calendar.index_at(now_s) + self.series.horizon + 2)
+        ahead_s = self._began_s(now_s, self.series.horizon + 2)
 
         def buffer(location: Location, to_s: int) -> ReadingBuffer:
             ended_s = self._began_s(now_s) if to_s == now_s else None
-            return ReadingBuffer(
-                self.source(location, covariate), places, Conversion(location.scale), first, to_s, ended_s
-            )
+            source = self.source(location, covariate)
+            return ReadingBuffer(source, positions, Conversion(location.scale), first, to_s, ended_s)
 
         forecast = covariate.forecast_location()
         reaches = [(covariate, now_s), (forecast, ahead_s)] if forecast else [(covariate, ahead_s)]

@@ -45,36 +45,34 @@ class Fetched:
     """Before this period a gap may only mean that readings have expired, so it should erase nothing."""
 
 
+@dataclass
 class Scan:
-    """`terms` are the parts of a sum, each a meter followed by the places that hold its older history."""
+    """`terms` are the parts of a sum, each a meter followed by the locations that hold its older history."""
 
-    def __init__(
-        self,
-        series: SeriesConfig,
-        terms: list[list[ReadingBuffer]],
-        weather: list[CovariateReader],
-        first: int | None,
-        stop: int,
-        cutoff: Cutoff,
-    ) -> None:
-        self.series, self.terms, self.weather = series, terms, weather
-        self.first, self.stop, self.cutoff = first, stop, cutoff
-        self.meters = [buffer for term in terms for buffer in term]
+    series: SeriesConfig
+    terms: list[list[ReadingBuffer]]
+    covariates: list[CovariateReader]
+    first: int | None
+    stop: int
+    cutoff: Cutoff
+
+    def __post_init__(self) -> None:
+        self.meters = [buffer for term in self.terms for buffer in term]
         self.buffers = list(self.meters)
 
     def run(self, groups: Collection[TagValues] | None, known: Mapping[str, int]) -> Iterator[Fetched]:
         # The top of a digest tells the read's times, which shows beforehand whether any series can be skipped.
         times = _hashed(repr((tuple(self.cutoff), self.first)).encode(), 2)
-        known = {identifier: digest for identifier, digest in known.items() if digest >> 48 == times}
-        for one in self.weather:
+        known = {series_id: digest for series_id, digest in known.items() if digest >> 48 == times}
+        for one in self.covariates:
             self.buffers += one.load(groups, with_context=not known)
-        salt = repr([one.failures for one in self.weather]).encode()
+        salt = repr([one.failures for one in self.covariates]).encode()
         batch: dict[TagValues, int] = {}
         held = 0
-        for identifier, group in self._groups(groups, known):
+        for series_id, group in self._groups(groups, known):
             pieces = b"".join([salt, *(buffer.digest(group) for buffer in self.buffers)])
             digest = times << 48 | _hashed(pieces, 6)
-            if known.get(identifier) == digest:
+            if known.get(series_id) == digest:
                 self._release(group)
                 continue
             batch[group] = digest
@@ -96,12 +94,12 @@ class Scan:
         for one in self.meters[1:]:
             rest.update(series_id_of(name, group) for group in one.load(groups, with_context=with_context))
         for group in self.meters[0].load(groups, with_context=with_context):
-            rest.discard(identifier := series_id_of(name, group))
-            yield identifier, group
-        for identifier in sorted(rest):
-            its_name, group = split_id(identifier)
+            rest.discard(series_id := series_id_of(name, group))
+            yield series_id, group
+        for series_id in sorted(rest):
+            its_name, group = split_id(series_id)
             if its_name == name and (groups is None or group in groups):
-                yield identifier, group
+                yield series_id, group
 
     def _release(self, group: TagValues) -> None:
         for buffer in self.meters:
@@ -113,7 +111,7 @@ class Scan:
             starts = {group: self._start(group) for group in batch}
         for group, digest in batch.items():
             if any(len(one.readings(group).times_s) for one in self.meters):
-                yield self._found(group, starts[group], digest)
+                yield self._assemble(group, starts[group], digest)
             self._release(group)
 
     def _start(self, group: TagValues) -> int:
@@ -124,18 +122,18 @@ class Scan:
         oldest = min(calendar.index_at(int(times_s[0])) for times_s, calendar in held if len(times_s))
         return min(oldest - 1, self.stop)
 
-    def _found(self, group: TagValues, start: int, digest: int) -> Fetched:
+    def _assemble(self, group: TagValues, start: int, digest: int) -> Fetched:
         sums, problem, retained_from = [], None, start
         for number, term in enumerate(self.terms, 1):
-            sources = [buffer.periods(group, start, self.stop, self.cutoff) for buffer in term]
-            sums.append(reduce(combine.fill_in, sources))
-            retained_from = max(retained_from, self._retained_from(term[0], group, sources[0]))
+            by_location = [buffer.periods(group, start, self.stop, self.cutoff) for buffer in term]
+            sums.append(reduce(combine.fill_in, by_location))
+            retained_from = max(retained_from, self._retained_from(term[0], group, by_location[0]))
             problem = problem or self._problem(number, group, sums[-1])
         periods = reduce(combine.add, sums)
         if retained_from > start:
             periods = periods.since(min(_first_value(periods), retained_from))
         ahead = self.stop + 1 + self.series.horizon
-        columns = [one.column(group, periods.start, self.stop, ahead, self.cutoff) for one in self.weather]
+        columns = [one.column(group, periods.start, self.stop, ahead, self.cutoff) for one in self.covariates]
         covariates = np.column_stack([values for values, _ in columns]) if columns else np.empty((0, 0))
         return Fetched(
             series_id_of(self.series.name, group),
@@ -160,10 +158,8 @@ class Scan:
         problem = diagnose(term[0].source, term[0].readings(group), periods)
         if "" in group:
             tag = self.series.group_by[group.index("")]
-            untagged = (
-                f"These readings have no tag {tag!r}. Check `group_by`, or leave them out with `where`."
-            )
-            problem = f"{untagged} {problem}" if problem else untagged
+            remedy = "Check `group_by`, or leave them out with `where`."
+            problem = f"These readings have no tag {tag!r}. {remedy} {problem or ''}".rstrip()
         if len(self.terms) == 1:
             return problem
         if not any(len(buffer.readings(group).times_s) for buffer in term):

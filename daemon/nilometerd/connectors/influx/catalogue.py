@@ -13,8 +13,12 @@ _SECONDS = {"w": 7 * DAY_S, "d": DAY_S, "h": 3600, "m": 60, "s": 1}
 
 
 class Retention(NamedTuple):
+    database: str
     policy: str
     days: float
+
+    def __str__(self) -> str:
+        return f"Retention policy {self.policy!r} of {self.database!r} keeps {self.days:,.0f} days"
 
 
 def try_reading(influx: Influx, database: str, policy: str | None) -> None:
@@ -35,5 +39,5 @@ def finite_retention(influx: Influx, database: str, policy: str | None) -> Reten
         if listed.get("name") == policy or (policy is None and listed.get("default", True)):
             parts = re.findall(r"([\d.]+)([wdhms])", str(listed.get("duration")))
             seconds = sum(float(amount) * _SECONDS[unit] for amount, unit in parts)
-            return Retention(listed["name"], seconds / DAY_S) if seconds else None
+            return Retention(database, listed["name"], seconds / DAY_S) if seconds else None
     return None

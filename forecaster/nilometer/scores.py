@@ -153,6 +153,10 @@ class Scorecard:
         return mae(self.readings, self.forecast)
 
     @property
+    def relative_mae(self) -> float:
+        return self.relative(self.mae)
+
+    @property
     def naive_mae(self) -> float:
         return mae(self.readings[self.scored], self.naive[self.scored])
 

@@ -61,16 +61,13 @@ def _print(analysis: Analysis, target: Target) -> None:
     text.say()
     width = min(max(shutil.get_terminal_size().columns, 60), 110)
     for topic, sentence in [*findings.items(), *(("Skipped", reason) for reason in say.skipped(analysis))]:
-        for line in textwrap.wrap(
-            sentence or "", width, initial_indent=f"{topic:18}", subsequent_indent=" " * 18
-        ):
+        head = f"{topic:18}"
+        for line in textwrap.wrap(sentence or "", width, initial_indent=head, subsequent_indent=" " * 18):
             text.say(line)
     if analysis.models:
         _table("One step ahead, on the held-out readings:", *say.score_table(analysis))
-        _table(
-            "Next forecasts and 95% confidence intervals (readings stray much further):",
-            *say.outlook_table(analysis),
-        )
+        title = "Next forecasts and 95% confidence intervals (readings stray much further):"
+        _table(title, *say.outlook_table(analysis))
 
 
 def _table(title: str, columns: list[str], rows: list[list[str]]) -> None:

@@ -68,9 +68,8 @@ def accuracy_of(
     whole = span.periods(calendar)
     periods = range(whole.start, max(whole.start, min(whole.stop, calendar.index_at(now_s))))
     record = of_record(db, series, periods.start - lead + 1, periods.stop - lead)
-    left_out = np.array(
-        [history.raw.has(index) and not history.sound.has(index) for index in periods], np.bool_
-    )
+    raw, sound = history.raw, history.sound
+    left_out = np.array([raw.has(index) and not sound.has(index) for index in periods], np.bool_)
     happened = events.between(db, series, calendar.start_s(periods.start), calendar.start_s(periods.stop))
     unusual = len({event.time_s for event in happened if event.kind == "unusual"})
     return SeriesAccuracy(series, periods, scorecard(history, record, periods, lead), left_out, unusual)

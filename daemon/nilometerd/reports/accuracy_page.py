@@ -1,16 +1,18 @@
 """A manager's report of accuracy on one sheet: one series in depth, or several side by side."""
 
 import math
+from calendar import month_abbr
 from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from nilometer.columns import LEVELS
 from nilometer.formatting import amount, counted, percent, quantity
 from nilometer.periods import MONTH, MONTHS, WEEKS
 from nilometer.scores import Scorecard
 from nilometerd.reports.accuracy import ReportSpan, SeriesAccuracy
-from nilometerd.reports.page import BLUE, INK, ORANGE, Block, Fact, Facts, Heading, Table, chart, render
+from nilometerd.reports.page import ORANGE, Block, Fact, Heading, Table, chart, draw_forecasts, render
 
 MOST_MISSES, FEW_MISSES = 5, 3
 MOST_ROWS = 12
@@ -36,79 +38,56 @@ def accuracy_page(accuracies: Sequence[SeriesAccuracy], span: ReportSpan, lead: 
 
 def _single(one: SeriesAccuracy) -> list[Block]:
     period, unit, card = one.series.calendar.period, one.series.unit, one.card
+    error, bias = _error_and_bias(card)
+    within_80, within_95 = (percent(card.coverage(level)) for level in LEVELS)
     facts = [
-        Fact(
-            "Typical error",
-            percent(card.relative(card.mae), 1),
-            f"{quantity(card.mae, unit)}. {_skill(card)}",
-        ),
-        Fact("Bias", percent(card.relative(card.bias), 1, "+"), _lean(card, unit)),
-        Fact(
-            "Within the 80% range",
-            percent(card.coverage(80)),
-            f"Within the 95% range: {percent(card.coverage(95))}",
-        ),
+        Fact("Typical error", error, f"{quantity(card.mae, unit)}. {_skill(card)}"),
+        Fact("Bias", bias, _lean(card, unit)),
+        Fact("Within the 80% range", within_80, f"Within the 95% range: {within_95}"),
     ]
-    blocks: list[Block] = [
-        Facts(facts),
-        chart("Readings and forecasts", _scope(one), lambda axes: _draw(axes, one)),
-    ]
+    figure = chart("Readings and forecasts", _scope(one), _draw, one)
     months = _by_month(one) if _crowded(one) else []
     misses = [_miss(one, place) for place in one.worst(FEW_MISSES if months else MOST_MISSES)]
-    return [*blocks, *months, *_miss_table([period.name.capitalize()], misses)]
+    return [facts, figure, *months, *_miss_table([period.name.capitalize()], misses)]
 
 
 def _fleet(accuracies: Sequence[SeriesAccuracy]) -> list[Block]:
     scored = [one for one in accuracies if one.card.count]
-    ranked = sorted(
-        accuracies, key=lambda one: (not one.card.count, -np.nan_to_num(one.card.relative(one.card.mae)))
-    )
-    errors = [share for one in scored if math.isfinite(share := one.card.relative(one.card.mae))]
-    within = np.average([one.card.coverage(80) for one in scored], weights=[one.card.count for one in scored])
+    ranked = sorted(accuracies, key=lambda one: (not one.card.count, -np.nan_to_num(one.card.relative_mae)))
+    errors = [share for one in scored if math.isfinite(share := one.card.relative_mae)]
+    typical = float(np.median(errors)) if errors else None
+    counts = [one.card.count for one in scored]
+    within = float(np.average([one.card.coverage(80) for one in scored], weights=counts))
+    unusual = sum(one.unusual for one in accuracies)
+    left_out = sum(int(one.left_out.sum()) for one in accuracies)
     facts = [
-        Fact(
-            "Typical error",
-            percent(float(np.median(errors)) if errors else math.nan, 1),
-            f"The middle one of {len(scored):,} scored series",
-        ),
-        Fact(
-            "Within the 80% range",
-            percent(float(within)),
-            f"Of {counted(sum(one.card.count for one in scored), 'reading')}",
-        ),
-        Fact(
-            "Unusual readings",
-            f"{sum(one.unusual for one in accuracies):,}",
-            f"Left out as faulty or excluded: {sum(int(one.left_out.sum()) for one in accuracies):,}",
-        ),
+        Fact("Typical error", percent(typical, 1), f"The middle one of {len(scored):,} scored series"),
+        Fact("Within the 80% range", percent(within), f"Of {counted(sum(counts), 'reading')}"),
+        Fact("Unusual readings", f"{unusual:,}", f"Left out as faulty or excluded: {left_out:,}"),
     ]
     rows = [
         [
             _name(one),
             f"{one.card.count} of {len(one.periods)}",
             quantity(one.mean_reading, one.series.unit),
-            percent(one.card.relative(one.card.mae), 1),
-            percent(one.card.relative(one.card.bias), 1, "+"),
+            *_error_and_bias(one.card),
             percent(one.card.skill),
             percent(one.card.coverage(80)),
         ]
         for one in ranked[:MOST_ROWS]
     ]
+    table = Table(["Series", "Scored", "Mean reading", "Error", "Bias", "Skill", "Within 80%"], rows)
+    title = "Series, least accurate first"
+    if len(rows) < len(ranked):
+        title = f"The {len(rows)} least accurate of {len(ranked):,} series"
     misses = [(one, place) for one in scored for place in one.worst(1)]
     misses.sort(key=lambda miss: -np.nan_to_num(miss[0].card.relative(abs(_error(*miss)))))
-    return [
-        Facts(facts),
-        Heading(
-            "Series, least accurate first"
-            if len(rows) == len(ranked)
-            else f"The {len(rows)} least accurate of {len(ranked):,} series"
-        ),
-        Table(["Series", "Scored", "Mean reading", "Error", "Bias", "Skill", "Within 80%"], rows),
-        *_miss_table(
-            ["Series", "Date"], [[_name(one), *_miss(one, place)] for one, place in misses[:FEW_MISSES]]
-        ),
-        _LEGEND,
-    ]
+    worst = [[_name(one), *_miss(one, place)] for one, place in misses[:FEW_MISSES]]
+    return [facts, Heading(title), table, *_miss_table(["Series", "Date"], worst), _LEGEND]
+
+
+def _error_and_bias(card: Scorecard) -> tuple[str, str]:
+    return percent(card.relative_mae, 1), percent(card.relative(card.bias), 1, "+")
 
 
 def _crowded(one: SeriesAccuracy) -> bool:
@@ -120,17 +99,12 @@ def _crowded(one: SeriesAccuracy) -> bool:
 def _by_month(one: SeriesAccuracy) -> list[Table]:
     """Half a year to a table, as no more fits across a sheet."""
     months = np.array([one.series.calendar.start(index).month for index in one.periods])
-    parts = {
-        f"{MONTH.date_of(month - 1):%b}": one.card.only(months == month)
-        for month in np.unique(months).tolist()
-    }
     columns = [
-        (name, percent(part.relative(part.mae), 1), percent(part.relative(part.bias), 1, "+"))
-        for name, part in parts.items()
+        (month_abbr[month], *_error_and_bias(one.card.only(months == month)))
+        for month in np.unique(months).tolist()
     ]
-    halves = (
-        zip(("Month", "Error", "Bias"), *half, strict=True) for half in (columns[:6], columns[6:]) if half
-    )
+    labels = "Month", "Error", "Bias"
+    halves = (zip(labels, *half, strict=True) for half in (columns[:6], columns[6:]) if half)
     return [Table(heads, rows) for heads, *rows in halves]
 
 
@@ -157,34 +131,13 @@ def _miss(one: SeriesAccuracy, place: int) -> list[str]:
 def _draw(axes: Axes, one: SeriesAccuracy) -> None:
     period = one.series.calendar.period
     days = np.array(one.periods).astype(period.dtype).astype("datetime64[s]")
-    crowded = _crowded(one)
-    alone = np.convolve(np.isfinite(one.card.forecast), [1, 4, 1])[1:-1] == 4
-    for level, opacity in ((95, 0.12), (80, 0.22)):
-        bounds = one.card.bounds(level)
-        axes.fill_between(days, *bounds, color=BLUE, alpha=opacity, linewidth=0, label=f"{level}% range")
-        # A period between two gaps has no area to fill.
-        axes.vlines(days[alone], *(bound[alone] for bound in bounds), color=BLUE, alpha=opacity, linewidth=8)
-    axes.plot(
-        days,
-        one.card.forecast,
-        color=BLUE,
-        lw=1 if crowded else 1.5,
-        marker="" if crowded else "_",
-        label="Forecast",
-    )
-    axes.plot(days, one.card.readings, "o", color=INK, markersize=2 if crowded else 4, label="Reading")
+    bands = {f"{level}% range": one.card.bounds(level) for level in LEVELS}
+    draw_forecasts(axes, days, one.card.readings, one.card.forecast, bands)
     if one.left_out.any():
         # Along the foot, since a faulty value can be a thousand times the others.
-        foot = np.full(one.left_out.sum(), 0.03)
-        axes.plot(
-            days[one.left_out],
-            foot,
-            "x",
-            color=ORANGE,
-            transform=axes.get_xaxis_transform(),
-            label="Left out",
-        )
-    by_day = period.length < MONTHS and not crowded
+        foot, transform = np.full(one.left_out.sum(), 0.03), axes.get_xaxis_transform()
+        axes.plot(days[one.left_out], foot, "x", color=ORANGE, transform=transform, label="Left out")
+    by_day = period.length < MONTHS and not _crowded(one)
     ticks = days[:: period.count(WEEKS)] if by_day else days[days == days.astype("datetime64[M]")]
     axes.set_xticks(ticks, [f"{day.day} {day:%b}" if by_day else f"{day:%b}" for day in ticks.tolist()])
     margin = np.timedelta64(1 if by_day else 5, "D")

@@ -1,10 +1,14 @@
 """The two studies' figures. Each function fills the axes that it is given."""
 
+from calendar import month_abbr
+
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
+from matplotlib.ticker import MaxNLocator
 
 from nilometer.analysis import Analysis
+from nilometer.analysis.band import Band
 from nilometer.analysis.chaos import Lyapunov
 from nilometer.arrays import FloatArray, IntArray
 from nilometer.dynamics.embedding import FALSE_SHARE, Cao, Delay, FalseNeighbours
@@ -13,10 +17,10 @@ from nilometer.dynamics.local_constant import LocalConstant
 from nilometer.dynamics.surrogates import SurrogateTest
 from nilometer.models.studies.grid import Search
 from nilometer.periods import YEARS, Period
-from nilometerd.reports.page import BLUE, GREEN, GREY, INK, ORANGE, PURPLE
+from nilometerd.reports.page import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, draw_forecasts
 
 COLOURS = {"paper-lssvm": GREEN, "lcm-elm": BLUE, "er-elm": ORANGE}
-MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
+_THOUSANDS = "{x:,.12g}"
 
 
 def _counting(axes: Axes, across: str, up: str) -> None:
@@ -24,22 +28,17 @@ def _counting(axes: Axes, across: str, up: str) -> None:
     axes.set(xlabel=across, ylabel=up)
 
 
-def _curve(
-    axes: Axes, values: FloatArray, chosen: int | None, label: str = "", colour: str = BLUE, first: int = 1
-) -> None:
-    axes.plot(
-        np.arange(len(values)) + first, values, color=colour, label=label, marker="." * (len(values) < 40)
-    )
+def _curve(axes: Axes, values: FloatArray, chosen: int | None, label: str = "", colour: str = BLUE) -> None:
+    """Values for 1, 2, 3..., with a ring round the chosen one."""
+    axes.plot(np.arange(len(values)) + 1, values, color=colour, label=label, marker="." * (len(values) < 40))
     if chosen is not None:
-        axes.plot(
-            chosen,
-            values[chosen - first],
-            "o",
-            color=colour,
-            markersize=11,
-            fillstyle="none",
-            markeredgewidth=2,
-        )
+        axes.plot(chosen, values[chosen - 1], "o", color=colour, markersize=11, fillstyle="none", mew=2)
+
+
+def _mark_choice(axes: Axes, across: float, up: float) -> None:
+    """A dot on a coloured surface, which grid lines would clutter."""
+    axes.plot(across, up, "o", color=ORANGE, markersize=10, markeredgecolor="white", clip_on=False)
+    axes.grid(False)
 
 
 def _dates(analysis: Analysis) -> np.ndarray:
@@ -49,34 +48,24 @@ def _dates(analysis: Analysis) -> np.ndarray:
 
 def _amounts(axes: Axes, unit: str | None) -> None:
     axes.set_ylabel(unit or "reading")
-    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.12g}"))
+    axes.yaxis.set_major_formatter(_THOUSANDS)
 
 
 def history(axes: Axes, analysis: Analysis, unit: str | None) -> None:
     dates = _dates(analysis)
-    axes.plot(
-        dates,
-        analysis.window.values,
-        color=INK,
-        linewidth=0.7,
-        marker=".",
-        markersize=1.5 * (len(dates) < 500),
-    )
+    dot = 1.5 if len(dates) < 500 else 0
+    axes.plot(dates, analysis.window.values, color=INK, linewidth=0.7, marker=".", markersize=dot)
     if analysis.models:
-        axes.axvspan(
-            dates[-analysis.held_out], dates[-1], color=BLUE, alpha=0.12, lw=0, label="held out for testing"
-        )
+        first = dates[-analysis.held_out]
+        axes.axvspan(first, dates[-1], color=BLUE, alpha=0.12, lw=0, label="held out for testing")
     _amounts(axes, unit)
 
 
 def forecasts(axes: Axes, analysis: Analysis, name: str, unit: str | None) -> None:
-    dates, band = _dates(analysis)[-analysis.held_out :], analysis.models[name].forecast
-    axes.plot(dates, analysis.window.values[-analysis.held_out :], ".", color=INK, label="reading", zorder=3)
-    axes.plot(dates, band.mean, color=COLOURS[name], linewidth=1, label=name)
-    if (band.upper > band.lower).any():
-        axes.fill_between(
-            dates, band.lower, band.upper, color=COLOURS[name], alpha=0.25, lw=0, label="95% confidence"
-        )
+    held_out, band = slice(-analysis.held_out, None), analysis.models[name].forecast
+    dates, readings = _dates(analysis)[held_out], analysis.window.values[held_out]
+    bands = {"95% confidence": (band.lower, band.upper)} if (band.upper > band.lower).any() else {}
+    draw_forecasts(axes, dates, readings, band.mean, bands, name, COLOURS[name])
     _amounts(axes, unit)
 
 
@@ -88,41 +77,30 @@ def monthly_maxima(analysis: Analysis) -> dict[str, FloatArray]:
     """Per month of the year, the highest held-out reading and each model's highest forecast; NaN if none."""
     months = _held_out_months(analysis)
     actual = analysis.window.values[-analysis.held_out :]
+    curves = {"reading": actual} | {name: trial.forecast.mean for name, trial in analysis.models.items()}
     maxima = {}
-    for name, values in (
-        {"reading": actual} | {name: each.forecast.mean for name, each in analysis.models.items()}
-    ).items():
+    for name, values in curves.items():
         maxima[name] = np.full(12, np.nan)
         np.fmax.at(maxima[name], months, np.where(np.isnan(actual), np.nan, values))
     return maxima
 
 
 def maxima(axes: Axes, analysis: Analysis, unit: str | None) -> None:
-    months = _held_out_months(analysis)
-    order = (
-        list(dict.fromkeys(months.tolist()))
-        if analysis.window.period.durations.backtest <= YEARS
-        else sorted(set(months))
-    )
+    order = list(dict.fromkeys(_held_out_months(analysis).tolist()))
+    if analysis.window.period.durations.backtest > YEARS:
+        order.sort()
     for name, values in monthly_maxima(analysis).items():
-        axes.plot(
-            values[order],
-            "o-",
-            color=COLOURS.get(name, INK),
-            label=name,
-            linewidth=1.2 if name in COLOURS else 2.4,
-        )
-    axes.set_xticks(range(len(order)), [MONTHS[month] for month in order])
+        colour, width = (COLOURS[name], 1.2) if name in COLOURS else (INK, 2.4)
+        axes.plot(values[order], "o-", color=colour, label=name, linewidth=width)
+    axes.set_xticks(range(len(order)), [month_abbr[month + 1] for month in order])
     _amounts(axes, unit)
 
 
-def bars(
-    axes: Axes, values: FloatArray, lower: FloatArray, upper: FloatArray, period: Period, up: str
-) -> None:
-    back = np.arange(len(values)) + 1
-    axes.bar(back, values, color=BLUE, width=0.75)
-    axes.vlines(back, lower, upper, color=INK, linewidth=1)
-    axes.set_xlim(0.3, max(len(values), 4) + 0.7)
+def bars(axes: Axes, band: Band, period: Period, up: str) -> None:
+    back = np.arange(len(band.mean)) + 1
+    axes.bar(back, band.mean, color=BLUE, width=0.75)
+    axes.vlines(back, band.lower, band.upper, color=INK, linewidth=1)
+    axes.set_xlim(0.3, max(len(back), 4) + 0.7)
     _counting(axes, f"{period}s back", up)
 
 
@@ -149,9 +127,8 @@ def entropy_ratio(axes: Axes, found: EntropyRatio, period: Period) -> None:
     low, high = min(found.ratio, 0.9), max(float(np.nanmax(found.surface)), 1)
     mesh = axes.pcolormesh(*edges, found.surface, cmap="Blues_r", vmin=low, vmax=high)
     axes.figure.colorbar(mesh, label="entropy ratio")
-    axes.plot(found.delay, found.dimension, "o", color=ORANGE, markersize=10, markeredgecolor="white")
+    _mark_choice(axes, found.delay, found.dimension)
     axes.set_yticks(found.dimensions)
-    axes.grid(False)
     _counting(axes, f"{period}s apart", "readings used")
 
 
@@ -165,42 +142,22 @@ def local_constant(axes: Axes, found: LocalConstant, greedy: LocalConstant | Non
 def grid(axes: Axes, search: Search) -> None:
     first = search.grids[0]
     excess = 100 * (np.minimum(first.errors / max(search.error, 1e-300), 10) - 1)
-    contours = axes.contourf(
-        first.gammas,
-        first.sigma2s,
-        excess,
-        [0, 1, 2, 5, 10, 25, 50, 100],
-        extend="both",
-        colors=[
-            "#08306b",
-            "#08306b",
-            "#08519c",
-            "#2171b5",
-            "#4292c6",
-            "#6baed6",
-            "#9ecae1",
-            "#c6dbef",
-            "#eff6fc",
-        ],
-    )
+    levels = [0, 1, 2, 5, 10, 25, 50, 100]
+    blues = colormaps["Blues_r"](np.linspace(0, 1, len(levels) + 1))
+    contours = axes.contourf(first.gammas, first.sigma2s, excess, levels, colors=blues, extend="both")
     axes.figure.colorbar(contours, label="error above the best (%)")
-    axes.plot(
-        search.gamma, search.sigma2, "o", color=ORANGE, markersize=10, markeredgecolor="white", clip_on=False
-    )
-    axes.set(
-        xscale="log", yscale="log", xlabel="gamma (how closely it fits)", ylabel="sigma² (how smooth it is)"
-    )
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(StrMethodFormatter("{x:,.12g}"))
-        axis.set_minor_locator(NullLocator())
-    axes.grid(False)
+    _mark_choice(axes, search.gamma, search.sigma2)
+    axes.set(xscale="log", xlabel="gamma (how closely it fits)")
+    axes.set(yscale="log", ylabel="sigma² (how smooth it is)")
+    axes.xaxis.set_major_formatter(_THOUSANDS)
+    axes.yaxis.set_major_formatter(_THOUSANDS)
+    axes.minorticks_off()
 
 
 def divergence(axes: Axes, found: Lyapunov, period: Period) -> None:
     steps, noise = np.arange(len(found.divergence)), found.surrogate_divergence
-    axes.fill_between(
-        steps, noise.lower, noise.upper, color=GREY, alpha=0.4, lw=0, label="noise with the same cycles"
-    )
+    label = "noise with the same cycles"
+    axes.fill_between(steps, noise.lower, noise.upper, color=GREY, alpha=0.4, lw=0, label=label)
     axes.plot(steps, found.divergence, color=BLUE, label="this series")
     straight = steps[found.fitted[0] : found.fitted[1] + 1]
     line = found.divergence[straight].mean() + found.rosenstein * (straight - straight.mean())

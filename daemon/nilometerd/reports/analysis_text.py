@@ -1,7 +1,5 @@
 """What an analysis found, in sentences. The terminal and the report both use them."""
 
-import math
-
 import numpy as np
 
 from nilometer.analysis import Analysis
@@ -9,8 +7,9 @@ from nilometer.analysis.importance import Importance
 from nilometer.dynamics.embedding import Cao, Delay, FalseNeighbours
 from nilometer.dynamics.entropy_ratio import EntropyRatio
 from nilometer.dynamics.local_constant import LocalConstant
-from nilometer.formatting import amount, counted
+from nilometer.formatting import amount, counted, percent, quantity
 from nilometer.periods import Period
+from nilometerd.reports.backtest_text import three_decimals
 
 TextTable = tuple[list[str], list[list[str]]]
 """A table's headings and rows."""
@@ -36,11 +35,9 @@ PARTS = {
 
 
 def span(analysis: Analysis) -> str:
-    window = analysis.window
-    first, last = (
-        window.period.label(window.period.date_of(index), "dated") for index in (window.start, window.end - 1)
-    )
-    return f"{counted(len(window.values), window.period)}, {first} to {last}"
+    window, period = analysis.window, analysis.window.period
+    first, last = (period.label(period.date_of(index), "dated") for index in (window.start, window.end - 1))
+    return f"{counted(len(window.values), period)}, {first} to {last}"
 
 
 def skipped(analysis: Analysis) -> list[str]:
@@ -59,23 +56,17 @@ def delay(found: Delay, period: Period) -> str:
 
 
 def false_neighbours(found: FalseNeighbours) -> str:
+    readings = counted(found.dimension, "reading")
     if found.settled:
-        return (
-            f"With {counted(found.dimension, 'reading')}, under 1% of look-alike pasts turn out to be false."
-        )
-    return (
-        f"False matches never fall under 1%, as is usual with noise. They are fewest "
-        f"({found.shares[found.dimension - 1]:.0%}) with {counted(found.dimension, 'reading')}."
-    )
+        return f"With {readings}, under 1% of look-alike pasts turn out to be false."
+    fewest = f"({found.shares[found.dimension - 1]:.0%}) with {readings}"
+    return f"False matches never fall under 1%, as is usual with noise. They are fewest {fewest}."
 
 
 def cao(found: Cao) -> str:
     level = "levels off at" if found.settled else "never levels off, and is highest at"
-    noise = (
-        "stays near 1, as it does for noise"
-        if abs(found.e2 - 1).max() < 0.1
-        else "departs from 1, which noise does not"
-    )
+    flat = abs(found.e2 - 1).max() < 0.1
+    noise = "stays near 1, as it does for noise" if flat else "departs from 1, which noise does not"
     return f"E1 {level} {counted(found.dimension, 'reading')}. E2 {noise}."
 
 
@@ -104,10 +95,8 @@ def exponents(analysis: Analysis) -> str:
 def chaos(analysis: Analysis) -> str:
     if not (test := analysis.surrogate_test):
         return "The surrogate test could not be run, so nothing is claimed about chaos."
-    opening, p = (
-        "With the calendar removed, the last three readings foretell the next",
-        f"(p = {test.p_value:.3g})",
-    )
+    opening = "With the calendar removed, the last three readings foretell the next"
+    p = f"(p = {test.p_value:.3g})"
     if analysis.verdict == "linear":
         return f"{opening} no better than in linear noise {p}: no sign of chaos."
     if analysis.verdict == "nonlinear":
@@ -150,20 +139,18 @@ def best_model(analysis: Analysis) -> str:
 
 def models(analysis: Analysis, unit: str | None) -> str:
     name, naive = best_model(analysis), analysis.naive_scores["rmse"]
-    error, suffix = analysis.models[name].scores["rmse"], f" {unit}" if unit else ""
+    error = analysis.models[name].scores["rmse"]
     against = "no better than" if not error < 0.99 * naive else f"{1 - error / naive:.0%} less than"
     return (
         f"Over the last {counted(analysis.held_out, analysis.window.period)}, which the models never saw, {name} "
-        f"erred least: RMSE {amount(error)}{suffix}, {against} repeating the last reading."
+        f"erred least: RMSE {quantity(error, unit)}, {against} repeating the last reading."
     )
 
 
 def score_cells(scores: dict[str, float]) -> list[str]:
-    def shown(key: str, form: str) -> str:
-        return format(scores[key], form) if math.isfinite(scores[key]) else "-"
-
-    relative = (shown(f"{which}_relative_error", ".1%") for which in ("least", "mean", "greatest"))
-    return [amount(scores["rmse"]), shown("efficiency", ".3f"), shown("correlation", ".3f"), *relative]
+    fits = (three_decimals(scores[key]) for key in ("efficiency", "correlation"))
+    misses = (percent(scores[f"{which}_relative_error"], 1) for which in ("least", "mean", "greatest"))
+    return [amount(scores["rmse"]), *fits, *misses]
 
 
 def score_table(analysis: Analysis) -> TextTable:
@@ -174,14 +161,13 @@ def score_table(analysis: Analysis) -> TextTable:
 
 def outlook_table(analysis: Analysis) -> TextTable:
     """Each model's next forecasts, with the confidence interval of those that have members."""
-    columns = []
-    for band in (trial.outlook for trial in analysis.models.values()):
-        columns.append(
-            [
-                amount(mean) + (f" ({amount(lower)} to {amount(upper)})" if upper > lower else "")
-                for mean, lower, upper in zip(band.mean, band.lower, band.upper, strict=True)
-            ]
-        )
-    window = analysis.window
-    dates = [window.period.label(window.period.date_of(window.end + lead)) for lead in range(len(columns[0]))]
-    return ["Date", *analysis.models], [list(row) for row in zip(dates, *columns, strict=True)]
+    period, bands = analysis.window.period, [trial.outlook for trial in analysis.models.values()]
+    rows = []
+    for lead in range(len(bands[0].mean)):
+        cells = (_with_interval(band.mean[lead], band.lower[lead], band.upper[lead]) for band in bands)
+        rows.append([period.label(period.date_of(analysis.window.end + lead)), *cells])
+    return ["Date", *analysis.models], rows
+
+
+def _with_interval(mean: float, lower: float, upper: float) -> str:
+    return amount(mean) + (f" ({amount(lower)} to {amount(upper)})" if upper > lower else "")

@@ -24,12 +24,15 @@ def rows(cards: list[Scorecard]) -> list[list[str]]:
     return [[str(lead), str(card.count), *_cells(card)] for lead, card in enumerate(cards, 1)]
 
 
+def three_decimals(score: float) -> str:
+    return f"{score:.3f}" if math.isfinite(score) else "-"
+
+
 def _cells(card: Scorecard) -> list[str]:
     pair = card.readings, card.forecast
-    efficiency = scores.efficiency(*pair)
     return [
         *(quantity(card.mae), quantity(scores.rmse(*pair)), percent(scores.mape(*pair), 1)),
-        "-" if math.isnan(efficiency) else f"{efficiency:.3f}",
+        three_decimals(scores.efficiency(*pair)),
         *(percent(card.skill), quantity(card.bias), quantity(scores.peak_mae(*pair))),
         *(percent(card.coverage(80)), percent(card.coverage(95)), quantity(card.interval_score)),
     ]
@@ -38,17 +41,13 @@ def _cells(card: Scorecard) -> list[str]:
 def summary(backtest: Backtest, last: int, unit: str | None) -> str:
     period, issued = backtest.period, len(backtest.origins)
     first, newest = (period.date_of(int(backtest.origins[end])) for end in (0, -1))
-    models = ", ".join(
-        name if count == issued else f"{name} for {count:,}" for name, count in backtest.models.items()
-    )
+    models = [name if count == issued else f"{name} for {count:,}" for name, count in backtest.models.items()]
     sentences = [
-        f"{counted(issued, period)} from {first} to {newest}, forecast by {models}.",
+        f"{counted(issued, period)} from {first} to {newest}, forecast by {', '.join(models)}.",
         f"Errors are in {unit or 'the unit of the readings'}.",
     ]
     if issued < last:
         sentences.append(f"{counted(last - issued, period)} had no forecast, for want of recent readings.")
-    if backtest.faulty:
-        sentences.append(
-            f"Not scored: {counted(backtest.faulty, 'reading')} set aside as faulty or excluded."
-        )
+    if faulty := backtest.faulty:
+        sentences.append(f"Not scored: {counted(faulty, 'reading')} set aside as faulty or excluded.")
     return " ".join(sentences)

@@ -19,8 +19,6 @@ HEADINGS = (
     *("revision", "of_record", "issued_at", "model", "data_age"),
 )
 
-Cell = str | float | None
-
 
 class Selection(NamedTuple):
     """The dates are those of the forecast periods, both included."""
@@ -33,15 +31,14 @@ class Selection(NamedTuple):
 
 def rows(
     db: Database, config: Config, series: Series, wanted: Selection, now_s: float
-) -> Iterator[list[Cell]]:
+) -> Iterator[list[str | float | None]]:
     """In order of date, lead and revision. Forecasts of an earlier definition keep their unit, and get no reading."""
     calendar, history = series.calendar, load_history(db, config, series, now_s)
     periods = calendar.covering(wanted.first, wanted.last)
+    earliest = periods.start - calendar.period.spans.longest_horizon
     found = [
         (issue.origin + ahead, ahead, issue)
-        for issue in issues.between(
-            db, series, periods.start - calendar.period.spans.longest_horizon, periods.stop - 1
-        )
+        for issue in issues.between(db, series, earliest, periods.stop - 1)
         if issue.of_record or wanted.all_revisions
         for ahead in range(issue.horizon)
         if issue.origin + ahead in periods and wanted.lead in (None, ahead + 1)

@@ -12,7 +12,8 @@ def main() -> None:
     rows, unseen = generator.normal(size=(2, 500, 6))
     targets = np.sin(rows[:, 0]) + rows[:, 1] * rows[:, 2]
     layer = HiddenLayer.draw(6, 40, seed=0)
-    ours = ridge.fit(layer.activate(rows), targets, 1e-9).predict(layer.activate(unseen))
+    slopes, intercept = ridge.fit(layer.activate(rows), targets, 1e-9)
+    ours = layer.activate(unseen) @ slopes + intercept
 
     oracle = hpelm.ELM(6, 1, norm=1e-9)
     # Its sigmoid is 1 / (1 + exp(+z)), and a neuron with no weights stands in for the intercept.

@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 from nilometer.dynamics.embedding import false_neighbours
 from nilometer.dynamics.entropy_ratio import entropy_ratio
-from nilometer.dynamics.information import conditional_information
+from nilometer.dynamics.information import local_information
 from nilometer.dynamics.lyapunov import rosenstein
 from nilometer.dynamics.series import embed, standardise
 from nilometer.learners.cross_validation import Folds
@@ -84,6 +84,10 @@ def race_grids(rows: int, target: int, seed: int) -> None:
     )
 
 
+def conditional_information(x, y, given):
+    return local_information(x, y, given).mean()
+
+
 def race_dynamics(x: np.ndarray) -> None:
     # The peer is left its default of shuffled surrogates, which cost less than our iAAFT ones.
     peer = partial(neurokit2.complexity_delay, x, method="gautama2003", delay_max=10, dimension_max=6)
@@ -105,13 +109,8 @@ def race_dynamics(x: np.ndarray) -> None:
         table = embed(standardise(x), range(conditions + 2))[conditions + 1 :]
         y, lag, given = table[:, 0], table[:, 1], table[:, 2:]
         peer = partial(ennemi.estimate_mi, y, lag, cond=given, k=4, preprocess=False, max_threads=1)
-        race(
-            f"CMI, {conditions} given",
-            2,
-            partial(conditional_information, lag, y, given),
-            {"ennemi": peer},
-            1e-4,
-        )
+        ours = partial(conditional_information, lag, y, given)
+        race(f"CMI, {conditions} given", 2, ours, {"ennemi": peer}, 1e-4)
 
 
 def main() -> None:

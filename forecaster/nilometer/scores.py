@@ -58,16 +58,15 @@ class RelativeErrors(NamedTuple):
     least: float
     mean: float
     greatest: float
-    mean_square: float
 
 
 def relative_errors(actual: FloatArray, forecast: FloatArray) -> RelativeErrors:
     """Absolute errors as shares of their readings. Readings of zero are left out."""
     actual, forecast = _complete(np.where(actual == 0, np.nan, actual), forecast)
     if not len(actual):
-        return RelativeErrors(math.nan, math.nan, math.nan, math.nan)
+        return RelativeErrors(math.nan, math.nan, math.nan)
     shares = np.abs((forecast - actual) / actual)
-    return RelativeErrors(float(shares.min()), _mean(shares), float(shares.max()), _mean(shares**2))
+    return RelativeErrors(float(shares.min()), _mean(shares), float(shares.max()))
 
 
 def mape(actual: FloatArray, forecast: FloatArray) -> float:

@@ -20,7 +20,7 @@ POINT_SCORES = [
 def test_the_runoff_papers_table():
     pair = FLOWS, FORECAST_FLOWS
     assert scores.correlation(*pair) == pytest.approx(0.97540, abs=1e-5)
-    assert scores.relative_errors(*pair) == pytest.approx((0.00503, 0.08964, 0.19041, 0.011962), abs=1e-5)
+    assert scores.relative_errors(*pair) == pytest.approx((0.00503, 0.08964, 0.19041), abs=1e-5)
     assert scores.mse(*pair) == pytest.approx(2506.65)
     assert scores.mae(*pair) == pytest.approx(32.65)
     assert scores.bias(*pair) == pytest.approx(-1.75)

@@ -76,19 +76,12 @@ def local_information(x: FloatArray, y: FloatArray, given: FloatArray, k: int = 
     if not given.shape[1]:
         # The band holds only the points near in x. The margin keeps out the neighbour on the boundary.
         ordered, within = np.sort(y), radii - 8 * np.spacing(np.abs(y).max())
-        counts[0] = len(x)
-        counts[2] = np.searchsorted(ordered, columns[1] + within) - np.searchsorted(
-            ordered, columns[1] - within
-        )
+        low, high = np.searchsorted(ordered, [columns[1] - within, columns[1] + within])
+        counts[0], counts[2] = len(x), high - low
     with_z, with_x, with_y = digamma(np.maximum(counts, 1))
     terms = np.empty(len(x))
     terms[order] = digamma(k) + with_z - with_x - with_y
     return terms
-
-
-def conditional_information(x: FloatArray, y: FloatArray, given: FloatArray, k: int = 4) -> float:
-    """Small negative values are normal."""
-    return float(local_information(x, y, given, k).mean())
 
 
 def input_information(

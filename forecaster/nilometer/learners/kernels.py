@@ -65,11 +65,6 @@ def squared_distances(rows: FloatArray, others: FloatArray) -> FloatArray:
     return out
 
 
-def rbf_from_distances(squared: FloatArray, sigma2: float) -> FloatArray:
-    """exp(-squared / 2 sigma2) as a new array, so that one distance matrix serves many widths."""
-    return exponentiate(squared.copy(), -0.5 / sigma2)
-
-
 @dataclass(frozen=True, slots=True)
 class Kernel:
     """linear: u.v; polynomial: (u.v / sigma2 + 1)^degree; rbf: exp(-|u - v|² / 2 sigma2);

@@ -12,9 +12,6 @@ class Line(NamedTuple):
     slopes: FloatArray
     intercept: FloatArray
 
-    def predict(self, features: FloatArray) -> FloatArray:
-        return features @ self.slopes + self.intercept
-
 
 def _factor(centred: FloatArray, penalty: float | FloatArray) -> FloatArray:
     normal = centred.T @ centred

@@ -4,9 +4,13 @@ import pytest
 from scipy.special import digamma
 from sklearn.feature_selection import mutual_info_regression
 
-from nilometer.dynamics.information import conditional_information, input_information, local_information
+from nilometer.dynamics.information import input_information, local_information
 from nilometer.dynamics.series import embed, standardise, unround
 from tests.support.systems import autoregression
+
+
+def conditional_information(x, y, given):
+    return local_information(x, y, given).mean()
 
 
 def lagged(values, lags):

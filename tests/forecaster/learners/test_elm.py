@@ -11,17 +11,21 @@ ROWS = np.random.default_rng(1).normal(size=(50, 4))
 TARGETS = 3 + np.sin(ROWS[:, 0]) + ROWS[:, 1]
 
 
+def predict(line, rows):
+    return rows @ line.slopes + line.intercept
+
+
 def test_weighted_ridge_agrees_with_scikit_learn():
     weights, both = np.linspace(0, 2, 50), np.column_stack([TARGETS, TARGETS**2])
     for targets in (TARGETS, both):
         expected = Ridge(alpha=0.7).fit(ROWS, targets, sample_weight=weights).predict(ROWS)
-        np.testing.assert_allclose(ridge.fit(ROWS, targets, 0.7, weights).predict(ROWS), expected)
+        np.testing.assert_allclose(predict(ridge.fit(ROWS, targets, 0.7, weights), ROWS), expected)
 
 
 def test_nested_errors_equal_refitting_at_every_size():
     def error(row, size):
         line = ridge.fit(np.delete(ROWS[:, :size], row, 0), np.delete(TARGETS, row), 0.3)
-        return TARGETS[row] - line.predict(ROWS[row, :size])
+        return TARGETS[row] - predict(line, ROWS[row, :size])
 
     expected = [[error(row, size) for size in range(1, 5)] for row in range(50)]
     np.testing.assert_allclose(ridge.nested_leave_one_out_errors(ROWS, TARGETS, 0.3), expected)

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from nilometer.learners.kernels import Kernel, exponentiate, rbf_from_distances, squared_distances
+from nilometer.learners.kernels import Kernel, exponentiate
 
 TWINS = {
     "linear": lambda u, v: u @ v,
@@ -27,7 +27,7 @@ def test_kernels_match_their_definitions(name, shape):
 def test_large_similar_volumes_keep_their_digits():
     rows = 1e8 + np.random.default_rng(7).normal(size=(20, 7))
     expected = [[TWINS["rbf"](u, v) for v in rows] for u in rows]
-    np.testing.assert_allclose(rbf_from_distances(squared_distances(rows, rows), 2.5), expected, rtol=1e-12)
+    np.testing.assert_allclose(Kernel("rbf", 2.5).gram(rows), expected, rtol=1e-12)
 
 
 def test_exponentials_are_accurate_and_safe_at_the_extremes():

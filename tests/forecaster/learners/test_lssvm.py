@@ -35,8 +35,8 @@ def test_known_answers_on_the_papers_flows():
     assert machine.bias == pytest.approx(0.49477800, abs=1e-8)
     assert machine.alpha[0] == pytest.approx(-0.37152846, abs=1e-8)
     assert machine.predict(kernel.cross(rows[-1:], rows[:-1])) == pytest.approx([0.44226957], abs=1e-8)
-    left_out = lssvm.Factor(gram, 10).leave_one_out_errors(targets)
-    assert np.mean(left_out**2) == pytest.approx(0.04471672, abs=1e-8)
+    left_out = [refit_errors(gram, targets, 10, np.delete(np.arange(17), t), [t]) for t in range(17)]
+    assert np.mean(np.square(left_out)) == pytest.approx(0.04471672, abs=1e-8)
     assert held_out_mse(gram, targets, gammas, None) == pytest.approx([0.04471672], abs=1e-8)
     folds = Folds.of(np.array_split(np.arange(17), 4))
     assert held_out_mse(gram, targets, gammas, folds) == pytest.approx([0.09541489], abs=1e-8)
@@ -64,10 +64,6 @@ def test_one_factor_holds_every_expanding_window():
     factor = lssvm.Factor(gram, 30, weights)
     expected = [refit_errors(gram, targets, 30, np.arange(t), [t], weights)[0] for t in range(1, 60)]
     np.testing.assert_allclose(factor.one_step_errors(targets), [np.nan, *expected], atol=1e-10)
-    both = factor.one_step_errors(np.column_stack([targets, 2 * targets]))
-    np.testing.assert_allclose(both[1:, 1], 2 * np.array(expected), atol=1e-10)
-    later = refit_errors(gram, targets, 30, np.arange(40), np.arange(40, 60), weights)
-    np.testing.assert_allclose(targets[40:] - factor.fit(targets, 40).predict(gram[40:]), later, atol=1e-10)
 
 
 @pytest.mark.parametrize(

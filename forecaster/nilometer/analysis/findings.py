@@ -4,21 +4,15 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from functools import partial
-from typing import Any, TypeVar
+from types import NoneType
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 
 from nilometer.analysis import chaos
 from nilometer.analysis.importance import Importance, importance
 from nilometer.analysis.trial import KernelTrial, Split, Trial, study_scores
-from nilometer.dynamics.embedding import (
-    Cao,
-    Delay,
-    FalseNeighbours,
-    cao,
-    false_neighbours,
-    mutual_information_delay,
-)
+from nilometer.dynamics import embedding
 from nilometer.dynamics.entropy_ratio import EntropyRatio, entropy_ratio
 from nilometer.dynamics.local_constant import LocalConstant, local_constant
 from nilometer.dynamics.series import readings
@@ -32,19 +26,7 @@ from nilometer.window import Window
 LONGEST = EMBEDDING_PERIODS
 MEMBERS = 100
 
-Result = TypeVar("Result")
-
-_PARTS = {
-    "delay": Delay,
-    "false_neighbours": FalseNeighbours,
-    "cao": Cao,
-    "entropy_ratio": EntropyRatio,
-    "local_constant": LocalConstant,
-    "local_constant_greedy": LocalConstant,
-    "lyapunov": chaos.Lyapunov,
-    "surrogate_test": SurrogateTest,
-    "importance": Importance,
-}
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,9 +35,9 @@ class Analysis:
 
     window: Window = field(repr=False)
     """The periods that were analysed."""
-    delay: Delay | None
-    false_neighbours: FalseNeighbours | None
-    cao: Cao | None
+    delay: embedding.Delay | None
+    false_neighbours: embedding.FalseNeighbours | None
+    cao: embedding.Cao | None
     entropy_ratio: EntropyRatio | None
     local_constant: LocalConstant | None
     local_constant_greedy: LocalConstant | None
@@ -82,6 +64,10 @@ class Analysis:
         for name in _PARTS.keys() & self.skipped.keys():
             plain[name] = dict.fromkeys(each.name for each in fields(_PARTS[name]))
         return plain
+
+
+_PARTS = {each.name: get_args(each.type)[0] for each in fields(Analysis) if NoneType in get_args(each.type)}
+"""The type of each part that is None when skipped."""
 
 
 def _plain(value: Any) -> Any:
@@ -122,50 +108,42 @@ def analyze(
     except TooFewReadingsError as reason:
         raise TooFewReadingsError(f"There is nothing to analyse: {reason}.") from None
 
-    def attempt(name: str, method: Callable[..., Result], *arguments: Any, **keywords: Any) -> Result | None:
+    results: dict[str, Any] = {}
+
+    def attempt(name: str, method: Callable[..., _T], *arguments: Any, **keywords: Any) -> _T | None:
         try:
-            return method(*arguments, **keywords)
+            results[name] = result = method(*arguments, **keywords)
         except (TooFewReadingsError, np.linalg.LinAlgError) as reason:
             skipped[name] = str(reason)
             return None
+        return result
 
     part, longest = partial(stage, progress), period.spans.embedding
-    delay = attempt("delay", mutual_information_delay, values)
+    delay = attempt("delay", embedding.mutual_information_delay, values)
     step = delay.delay if delay else 1
-    unfolding = attempt("false_neighbours", false_neighbours, values, step)
-    ratios = attempt("cao", cao, values, step)
-    entropy = attempt("entropy_ratio", entropy_ratio, values, progress=part(0.02, 0.1))
+    unfolding = attempt("false_neighbours", embedding.false_neighbours, values, step)
+    attempt("cao", embedding.cao, values, step)
+    attempt("entropy_ratio", entropy_ratio, values, progress=part(0.02, 0.1))
     constant = attempt("local_constant", local_constant, values, longest)
-    greedy = attempt(
-        "local_constant_greedy", local_constant, values, longest, "greedy", progress=part(0.15, 0.35)
-    )
+    attempt("local_constant_greedy", local_constant, values, longest, "greedy", progress=part(0.15, 0.35))
     dimension = unfolding.dimension if unfolding and unfolding.settled else 3
     exponents = attempt("lyapunov", chaos.lyapunov, values, dimension, step, part(0.35, 0.4))
     test = attempt("surrogate_test", surrogate_test, values, period, progress=part(0.4, 0.5))
     lags = constant.window if constant else 1
-    ranking = attempt("importance", importance, window, lags, MEMBERS, part(0.5, 0.65))
+    attempt("importance", importance, window, lags, MEMBERS, part(0.5, 0.65))
 
-    split, models = Split(window, min(period.spans.backtest, len(values) // 4), period.spans.window), {}
+    split = Split(window, min(period.spans.backtest, len(values) // 4), period.spans.window)
     for done, (name, recipe) in enumerate(recipes.items()):
         share = part(0.65 + 0.06 * done, 0.71 + 0.06 * done)
-        if trial := attempt(name, split.trial, recipe, horizon or period.spans.horizon, share):
-            models[name] = trial
+        attempt(name, split.trial, recipe, horizon or period.spans.horizon, share)
     kernels = attempt("kernels", split.kernels, recipes["paper-lssvm"], part(0.83, 1))
     progress(1.0)
     return Analysis(
         window=window,
-        delay=delay,
-        false_neighbours=unfolding,
-        cao=ratios,
-        entropy_ratio=entropy,
-        local_constant=constant,
-        local_constant_greedy=greedy,
-        lyapunov=exponents,
-        surrogate_test=test,
+        **{name: results.get(name) for name in _PARTS},
         verdict=chaos.verdict(test, exponents, unfolding),
-        importance=ranking,
         held_out=split.held_out,
-        models=models,
+        models={name: results[name] for name in recipes if name in results},
         naive_scores=study_scores(split.actual, split.naive),
         kernels=kernels or {},
         skipped=skipped,

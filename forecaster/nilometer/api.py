@@ -84,9 +84,8 @@ def _dated(readings: Data, options: Options) -> bool:
 
 def _prepare(readings: Data, horizon: int | None, options: Options) -> tuple[Spec, Window]:
     if unknown := options.keys() - Options.__optional_keys__:
-        raise TypeError(
-            f"There is no option {min(unknown)!r}. There are: {', '.join(Options.__annotations__)}."
-        )
+        known = ", ".join(Options.__annotations__)
+        raise TypeError(f"There is no option {min(unknown)!r}. There are: {known}.")
     history = to_window(readings, options.get("covariates"), options.get("period"), options.get("start"))
     spec = Spec.of(
         history.period,

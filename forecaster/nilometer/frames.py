@@ -19,9 +19,7 @@ _UNEVENNESS = 0.08
 
 
 def is_dated(data: Data) -> bool:
-    if not isinstance(data, pd.Series | pd.DataFrame):
-        return False
-    return not pd.api.types.is_numeric_dtype(data.index)
+    return isinstance(data, pd.Series | pd.DataFrame) and not pd.api.types.is_numeric_dtype(data.index)
 
 
 def to_window(readings: Data, covariates: Data | None, name: str | None, start: date | str | None) -> Window:
@@ -86,11 +84,9 @@ def _period_of(stamps: NDArray[np.datetime64]) -> Period:
 def _spread(stamps: NDArray[np.datetime64], rows: FloatArray, period: Period) -> tuple[int, FloatArray]:
     numbers = stamps.astype(period.dtype).astype(np.int64)
     distinct, counts = np.unique(numbers, return_counts=True)
-    if counts.max() > 1:
+    if (most := counts.max()) > 1:
         repeated = period.date_of(int(distinct[counts.argmax()]))
-        raise DataError(
-            f"The {period} of {repeated} has {counts.max()} rows. Resample to one value a {period}."
-        )
+        raise DataError(f"The {period} of {repeated} has {most} rows. Resample to one value a {period}.")
     spread = np.full((distinct[-1] - distinct[0] + 1, rows.shape[1]), np.nan)
     spread[numbers - distinct[0]] = rows
     return int(distinct[0]), spread

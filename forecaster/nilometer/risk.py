@@ -34,9 +34,8 @@ def total(forecast: FloatArray, paths: FloatArray) -> list[float]:
     """The sum over the horizon, then its bounds, as `TOTAL_COLUMNS`."""
     centre, sums = float(forecast.sum()), np.sort(paths.sum(axis=1))
     # The k-th of n draws has k / (n + 1) of future outcomes below it.
-    low_80, high_80, low_95, high_95 = np.interp(
-        _LEVELS * (len(sums) + 1) - 1, np.arange(len(sums)), sums
-    ).tolist()
+    ranks = _LEVELS * (len(sums) + 1) - 1
+    low_80, high_80, low_95, high_95 = np.interp(ranks, np.arange(len(sums)), sums).tolist()
     return [centre, min(low_80, centre), max(high_80, centre), min(low_95, centre), max(high_95, centre)]
 
 

@@ -40,16 +40,10 @@ def lyapunov(values: FloatArray, dimension: int, delay: int, progress: Progress 
         others.append(rosenstein(surrogate, dimension, delay, theiler, steps, own.fitted))
         progress(len(others) / SURROGATES)
     evolve = 1 if delay == 1 else max(min(3 * delay, len(values) // 30), 1)
-    return Lyapunov(
-        wolf(values, dimension, delay, evolve, theiler),
-        own.exponent,
-        dimension,
-        delay,
-        own.curve,
-        own.fitted,
-        Band.of(np.array([other.curve for other in others])),
-        float(np.mean([other.exponent for other in others])),
-    )
+    by_wolf = wolf(values, dimension, delay, evolve, theiler)
+    noise = Band.of(np.array([other.curve for other in others]))
+    noise_exponent = float(np.mean([other.exponent for other in others]))
+    return Lyapunov(by_wolf, own.exponent, dimension, delay, own.curve, own.fitted, noise, noise_exponent)
 
 
 def verdict(

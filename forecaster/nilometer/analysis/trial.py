@@ -88,17 +88,12 @@ class Split:
         progress(0.8)
         newest = self.window.before(self.window.end, self.training)
         fitted = recipe.fit(newest, settings)
-        outlook = recipe.forecasts(newest, settings, fitted, np.array([len(newest.values)]), horizon)[:, 0]
-        return Trial(
-            recipe.describe(settings),
-            settings,
-            forecast,
-            study_scores(self.actual, forecast.mean),
-            Band.of(self._floored(outlook)),
-            sensitivity_band(recipe.sensitivities(newest, settings, fitted))
-            if settings["learner"] == "elm"
-            else None,
-        )
+        outlook = Band.of(self._floored(recipe.outlook(newest, settings, fitted, horizon)))
+        sensitivity = None
+        if settings["learner"] == "elm":
+            sensitivity = sensitivity_band(recipe.sensitivities(newest, settings, fitted))
+        scored = study_scores(self.actual, forecast.mean)
+        return Trial(recipe.describe(settings), settings, forecast, scored, outlook, sensitivity)
 
     def kernels(self, recipe: Recipe, progress: Progress = silent) -> dict[str, KernelTrial]:
         """Each kernel with its own grid search, on the recipe's inputs."""

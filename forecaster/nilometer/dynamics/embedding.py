@@ -88,12 +88,9 @@ def false_neighbours(
     values: FloatArray, delay: int = 1, max_dimension: int = 10, theiler: int = 10
 ) -> FalseNeighbours:
     """Kennel, Brown and Abarbanel 1992, with both of their criteria."""
-    shares = np.array(
-        [
-            np.mean((gaps > 10 * distances) | (np.hypot(distances, gaps) > 2))
-            for distances, gaps in _separations(values, delay, max(max_dimension, 2), theiler, False)
-        ]
-    )[:max_dimension]
+    separations = _separations(values, delay, max(max_dimension, 2), theiler, False)
+    false = [(gaps > 10 * distances) | (np.hypot(distances, gaps) > 2) for distances, gaps in separations]
+    shares = np.array([pairs.mean() for pairs in false[:max_dimension]])
     low = shares < FALSE_SHARE
     return FalseNeighbours(int(low.argmax() if low.any() else shares.argmin()) + 1, bool(low.any()), shares)
 
@@ -103,8 +100,6 @@ def cao(values: FloatArray, delay: int = 1, max_dimension: int = 10, theiler: in
     separations = _separations(values, delay, max_dimension + 1, theiler, True)
     growth = np.array([np.mean(np.maximum(gaps / distances, 1)) for distances, gaps in separations])
     gap = np.maximum([gaps.mean() for _, gaps in separations], 1e-12)
-    e1 = growth[1:] / growth[:-1]
+    e1, e2 = growth[1:] / growth[:-1], gap[1:] / gap[:-1]
     level = e1 > CAO_PLATEAU
-    return Cao(
-        int(level.argmax() if level.any() else e1.argmax()) + 1, bool(level.any()), e1, gap[1:] / gap[:-1]
-    )
+    return Cao(int(level.argmax() if level.any() else e1.argmax()) + 1, bool(level.any()), e1, e2)

@@ -60,10 +60,8 @@ def _decompose(stretches: FloatArray, out: FloatArray) -> None:
                 mode[t] = residue[t]
             for _ in range(SIFTS):
                 total[:] = 0.0
-                if not (
-                    _add_envelope(mode, 1.0, total, knots, work)
-                    and _add_envelope(mode, -1.0, total, knots, work)
-                ):
+                has_maxima = _add_envelope(mode, 1.0, total, knots, work)
+                if not (has_maxima and _add_envelope(mode, -1.0, total, knots, work)):
                     break
                 sifted = True
                 for t in range(length):

@@ -72,15 +72,6 @@ def entropy_ratio(
         progress((column + 1) / len(delays))
     if np.isnan(surface).all():
         raise TooFewReadingsError("too few unbroken, varying runs of readings for the Entropy Ratio")
-    best = np.unravel_index(np.nanargmin(surface), surface.shape)
-    ratio = float(surface[best])
-    return EntropyRatio(
-        int(dimensions[best[0]]),
-        int(delays[best[1]]),
-        ratio,
-        ratio < CLEAR_RATIO,
-        dimensions,
-        delays,
-        surface,
-        spread,
-    )
+    row, column = divmod(int(np.nanargmin(surface)), len(delays))
+    dimension, delay, ratio = int(dimensions[row]), int(delays[column]), float(surface[row, column])
+    return EntropyRatio(dimension, delay, ratio, ratio < CLEAR_RATIO, dimensions, delays, surface, spread)

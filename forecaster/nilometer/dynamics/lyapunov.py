@@ -105,15 +105,13 @@ def wolf(
     Partners are sought within `reach` times the range of the readings, and up to five times as far.
     """
     extent = float(np.ptp(readings(values, LEAST_READINGS, "a Lyapunov exponent")))
-    least = max(0.001 * extent, 0.999 * resolution(values))
+    least, most = max(0.001 * extent, 0.999 * resolution(values)), reach * extent
     vectors = embed(values, lags_of(dimension, delay))
     complete = np.isfinite(vectors).all(axis=1)
     usable = complete & np.append(complete, np.zeros(evolve, bool))[evolve:]
     growths, partner = [], -1
     for t in range(int(usable.argmax()), len(values), evolve):
-        partner = (
-            _replacement(vectors, usable, t, partner, theiler, least, reach * extent) if usable[t] else -1
-        )
+        partner = _replacement(vectors, usable, t, partner, theiler, least, most) if usable[t] else -1
         if partner >= 0:
             before = math.dist(vectors[t], vectors[partner])
             partner += evolve

@@ -138,6 +138,5 @@ def nearest(
     blanks = np.where(usable, 0.0, np.nan)
     _search(padded, blanks, lags, theiler, max_norm, 0.0 if distinct else -1.0, best, offsets)
     found = offsets != 0
-    return Neighbours(
-        np.where(found, offsets + np.arange(len(values)), -1), np.where(found, np.sqrt(best), np.nan)
-    )
+    positions = np.where(found, offsets + np.arange(len(values)), -1)
+    return Neighbours(positions, np.where(found, np.sqrt(best), np.nan))

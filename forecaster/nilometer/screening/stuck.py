@@ -57,18 +57,13 @@ def find_stuck(values: FloatArray, found: NDArray[np.bool_]) -> None:
             repeats += 1
     if repeats == 0:
         return
-    length = 0
+    first = 0
     for stop in range(1, count + 1):
-        length += 1
         if stop < count and values[stop] == values[stop - 1]:
             continue
-        first = stop - length
+        length = stop - first
         suspect = length >= SHORTEST_RUN and 2 * length < count and values[first] != 0
-        if (
-            suspect
-            and (repeats / (changes + 1)) ** (length / 2) <= CHANCE
-            and not _is_natural(values, first, stop)
-        ):
-            for i in range(first + 1, stop):
-                found[i] = True
-        length = 0
+        unlikely = suspect and (repeats / (changes + 1)) ** (length / 2) <= CHANCE
+        if unlikely and not _is_natural(values, first, stop):
+            found[first + 1 : stop] = True
+        first = stop

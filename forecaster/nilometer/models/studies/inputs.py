@@ -67,9 +67,8 @@ class Inputs:
 
     def stretches(self, values: FloatArray) -> FloatArray:
         """Row t is the stretch before period t, up to t = len(values). Gaps repeat the last reading."""
-        return sliding_window_view(
-            np.append(np.full(self.length, np.nan), carry_forward(values)), self.length
-        )
+        padded = np.append(np.full(self.length, np.nan), carry_forward(values))
+        return sliding_window_view(padded, self.length)
 
     def rows(self, stretches: FloatArray) -> FloatArray:
         """(..., components * lags) inputs from finite (..., length) stretches."""

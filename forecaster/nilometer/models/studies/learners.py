@@ -50,12 +50,8 @@ class Lssvm:
     ) -> list[Search]:
         """One search per kernel on offer."""
         kernels = get_args(KernelName) if options.kernel == "best" else (options.kernel,)
-        return [
-            grid_search(
-                rows, targets, kernel, options, stage(progress, i / len(kernels), (i + 1) / len(kernels))
-            )
-            for i, kernel in enumerate(kernels)
-        ]
+        parts = [stage(progress, i / len(kernels), (i + 1) / len(kernels)) for i in range(len(kernels))]
+        return [grid_search(rows, targets, name, options, parts[i]) for i, name in enumerate(kernels)]
 
     def tune(self, rows: FloatArray, targets: FloatArray, options: Options, progress: Progress) -> Settings:
         return min(self.searches(rows, targets, options, progress), key=lambda search: search.error).settings
@@ -63,11 +59,8 @@ class Lssvm:
     def fit(
         self, rows: FloatArray, targets: FloatArray, counts: FloatArray, settings: Settings
     ) -> Coefficients:
-        gram, alphas, biases = (
-            self._kernel(settings).gram(rows),
-            np.zeros(counts.shape),
-            np.empty(len(counts)),
-        )
+        gram = self._kernel(settings).gram(rows)
+        alphas, biases = np.zeros(counts.shape), np.empty(len(counts))
         for member, weights in enumerate(counts):
             drawn = np.flatnonzero(weights)
             part = gram if len(drawn) == len(gram) else gram[drawn][:, drawn]
@@ -76,11 +69,8 @@ class Lssvm:
         return {"support": rows, "alphas": alphas, "intercepts": biases}
 
     def predict(self, rows: FloatArray, settings: Settings, fitted: Coefficients) -> FloatArray:
-        kernel = self._kernel(settings)
-        sums = [
-            kernel.cross(own, fitted["support"]) @ alpha
-            for own, alpha in zip(rows, fitted["alphas"], strict=True)
-        ]
+        kernel, members = self._kernel(settings), zip(rows, fitted["alphas"], strict=True)
+        sums = [kernel.cross(own, fitted["support"]) @ alpha for own, alpha in members]
         return np.asarray(sums + fitted["intercepts"][:, None], float)
 
     def describe(self, settings: Settings) -> str:
@@ -116,29 +106,22 @@ class Elm:
         """Each member has its own hidden layer."""
         members = []
         for member, weights in enumerate(counts):
-            layer, drawn = (
-                self._layer(rows.shape[1], settings["neurons"], settings["seed"], member),
-                weights > 0,
-            )
+            layer = self._layer(rows.shape[1], settings["neurons"], settings["seed"], member)
+            drawn = weights > 0
             line = ridge.fit(layer.activate(rows[drawn]), targets[drawn], settings["ridge"], weights[drawn])
             members.append((*layer, *line))
-        names = "weights", "biases", "slopes", "intercepts"
-        return {
-            name: np.array(arrays) for name, arrays in zip(names, zip(*members, strict=True), strict=True)
-        }
+        stacked = map(np.array, zip(*members, strict=True))
+        return dict(zip(("weights", "biases", "slopes", "intercepts"), stacked, strict=True))
 
     def predict(self, rows: FloatArray, settings: Settings, fitted: Coefficients) -> FloatArray:
         outputs = HiddenLayer(fitted["weights"], fitted["biases"][:, None]).activate(rows)
-        return np.asarray(
-            (outputs @ fitted["slopes"][..., None])[..., 0] + fitted["intercepts"][:, None], float
-        )
+        sums = (outputs @ fitted["slopes"][..., None])[..., 0]
+        return np.asarray(sums + fitted["intercepts"][:, None], float)
 
     def sensitivities(self, rows: FloatArray, fitted: Coefficients) -> FloatArray:
         """(members, inputs), on the scales of the rows and the targets."""
-        members = zip(fitted["weights"], fitted["biases"], fitted["slopes"], strict=True)
-        return np.array(
-            [HiddenLayer(weights, biases).sensitivity(rows, slopes) for weights, biases, slopes in members]
-        )
+        members = zip(map(HiddenLayer, fitted["weights"], fitted["biases"]), fitted["slopes"], strict=True)
+        return np.array([layer.sensitivity(rows, slopes) for layer, slopes in members])
 
     def describe(self, settings: Settings) -> str:
         return f"ELM ({settings['neurons']} neurons, ridge {settings['ridge']:g})"

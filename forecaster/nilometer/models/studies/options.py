@@ -9,17 +9,9 @@ from nilometer.dynamics.local_constant import Mode
 from nilometer.errors import ConfigError
 from nilometer.learners.kernels import KernelName
 
+_GRID_SEARCH = {"folds", "repeats", "zooms", "tuning_rows"}
 _NEEDS: dict[tuple[str, tuple[str, ...]], set[str]] = {
-    ("learner", ("lssvm",)): {
-        "kernel",
-        "gamma",
-        "sigma2",
-        "degree",
-        "folds",
-        "repeats",
-        "zooms",
-        "tuning_rows",
-    },
+    ("learner", ("lssvm",)): {"kernel", "gamma", "sigma2", "degree", *_GRID_SEARCH},
     ("learner", ("elm",)): {"neurons", "max_neurons", "ridge"},
     ("embedding", ("local-constant",)): {"lcm_mode"},
     ("embedding", ("local-constant", "false-neighbours", "cao")): {"theiler"},
@@ -68,14 +60,9 @@ class Options(BaseModel):
             options = cls.model_validate(given)
         except ValidationError as error:
             key = str(error.errors()[0]["loc"][0])
-            wanted = [
-                each["msg"].removeprefix("Input should be ")
-                for each in error.errors()
-                if each["loc"][0] == key
-            ]
-            raise ConfigError(
-                f"Option {key} is {given[key]!r}; it should be {' or '.join(wanted)}."
-            ) from None
+            messages = [each["msg"] for each in error.errors() if each["loc"][0] == key]
+            wanted = " or ".join(message.removeprefix("Input should be ") for message in messages)
+            raise ConfigError(f"Option {key} is {given[key]!r}; it should be {wanted}.") from None
         for (part, choices), keys in _NEEDS.items():
             if getattr(options, part) not in choices and (idle := sorted(keys & set(given))):
                 raise ConfigError(

@@ -35,9 +35,8 @@ class Recipe:
     def tune(self, window: Window, progress: Progress) -> Settings:
         settings = self.embed(window, stage(progress, 0, 0.3))
         rows, targets = self.scaled_examples(window, settings)
-        return settings | LEARNERS[settings["learner"]].tune(
-            rows, targets, self.options, stage(progress, 0.3, 1)
-        )
+        learner = LEARNERS[settings["learner"]]
+        return settings | learner.tune(rows, targets, self.options, stage(progress, 0.3, 1))
 
     def embed(self, window: Window, progress: Progress) -> Settings:
         """The settings that come before the learner's own."""
@@ -57,9 +56,7 @@ class Recipe:
     def predict(
         self, window: Window, settings: Settings, coefficients: Coefficients, horizon: int
     ) -> Prediction:
-        members = self.forecasts(window, settings, coefficients, np.array([len(window.values)]), horizon)[
-            :, 0
-        ]
+        members = self.outlook(window, settings, coefficients, horizon)
         if np.isnan(members).any():
             raise TooFewReadingsError(f"the inputs need a history of {Inputs.of(settings).length} periods")
         forecast, spread = members.mean(axis=0), naive().predict(window, {}, {}, horizon).spread
@@ -80,9 +77,12 @@ class Recipe:
 
     def describe(self, settings: Settings) -> str:
         bagged = f", the mean of {settings['members']} bootstrap members" if settings["members"] > 1 else ""
-        return (
-            f"{LEARNERS[settings['learner']].describe(settings)} on {Inputs.of(settings).describe()}{bagged}"
-        )
+        learner = LEARNERS[settings["learner"]]
+        return f"{learner.describe(settings)} on {Inputs.of(settings).describe()}{bagged}"
+
+    def outlook(self, window: Window, settings: Settings, fitted: Coefficients, horizon: int) -> FloatArray:
+        """(members, horizon) forecasts of the periods after the window."""
+        return self.forecasts(window, settings, fitted, np.array([len(window.values)]), horizon)[:, 0]
 
     def forecasts(
         self, window: Window, settings: Settings, fitted: Coefficients, origins: IntArray, horizon: int
@@ -92,6 +92,7 @@ class Recipe:
         Each member feeds on its own forecasts, from the newest reading on: across a gap, then to the horizon.
         """
         inputs, members = Inputs.of(settings), len(fitted["intercepts"])
+        origin, unit = fitted["origin"], fitted["unit"]
         starts = np.append(0, newest_readings(window.values) + 1)[origins]
         stretches = inputs.stretches(window.values)[starts]
         ages, length = origins - starts, inputs.length
@@ -100,13 +101,9 @@ class Recipe:
         whole = np.isfinite(stretches[:, 0])
         for step in range(ages[whole].max() + horizon if whole.any() else 0):
             live = np.flatnonzero(whole & (step < ages + horizon))
-            rows = (inputs.rows(paths[:, live, step : step + length]) - fitted["origin"][1:]) / fitted[
-                "unit"
-            ][1:]
+            rows = (inputs.rows(paths[:, live, step : step + length]) - origin[1:]) / unit[1:]
             scaled = LEARNERS[settings["learner"]].predict(rows, settings, fitted)
-            paths[:, live, length + step] = np.clip(
-                fitted["origin"][0] + fitted["unit"][0] * scaled, *fitted["limits"]
-            )
+            paths[:, live, length + step] = np.clip(origin[0] + unit[0] * scaled, *fitted["limits"])
         return paths[:, np.arange(len(origins))[:, None], length + ages[:, None] + np.arange(horizon)]
 
     def sensitivities(self, window: Window, settings: Settings, fitted: Coefficients) -> FloatArray:

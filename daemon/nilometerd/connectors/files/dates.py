@@ -8,12 +8,12 @@ import numpy as np
 
 from nilometer.arrays import BoolArray, FloatArray, IntArray
 from nilometer.errors import DataError
+from nilometer.readings.metering import DAY_S
 from nilometerd.connectors.files.cells import Block, Column, blocks_of
 from nilometerd.connectors.files.date_formats import COMPACT_DIGITS, DateFormat, date_format
 from nilometerd.connectors.files.numbers import rough_numbers
 from nilometerd.connectors.files.table import DateOrder
 
-DAY_S = 86_400
 FIRST_YEAR, LAST_YEAR = 1000, 2200
 
 _MONTHS = np.arange(f"{FIRST_YEAR}-01", f"{LAST_YEAR + 1}-02", dtype="M8[M]")

@@ -58,9 +58,8 @@ def instants(table: Table, zone: ZoneInfo) -> tuple[IntArray, ZoneInfo]:
     if len(skipped) == 0:
         return local.tz_convert(None).to_numpy("datetime64[s]").astype(np.int64), zone
     if table.resolution != "time":  # Midnight itself was skipped, as in Santiago.
-        return np.array(
-            [stamp.replace(tzinfo=zone).timestamp() for stamp in written.to_pydatetime()], np.int64
-        ), zone
+        midnights_s = [stamp.replace(tzinfo=zone).timestamp() for stamp in written.to_pydatetime()]
+        return np.array(midnights_s, np.int64), zone
     standard = zone.utcoffset(written[int(skipped[0])].to_pydatetime())
     assert standard is not None
     return table.times_s - int(standard.total_seconds()), cast(ZoneInfo, timezone(standard))
@@ -75,9 +74,8 @@ def written_zone(table: Table) -> ZoneInfo:
         seconds = np.unique(table.times_s % DAY_S)
         if len(seconds) != 2 or seconds[1] - seconds[0] not in (HOUR_S, 23 * HOUR_S):
             return ZoneInfo("UTC")
-        return _zone_with(table.times_s, (10 * HOUR_S - table.times_s) % DAY_S - 10 * HOUR_S) or ZoneInfo(
-            "UTC"
-        )
+        offsets_s = (10 * HOUR_S - table.times_s) % DAY_S - 10 * HOUR_S
+        return _zone_with(table.times_s, offsets_s) or ZoneInfo("UTC")
     if zone := _zone_with(table.times_s, table.offsets_s):
         return zone
     raise ConfigError("The file's UTC offsets fit no one time zone. Say whose days to count with --timezone.")

@@ -7,15 +7,16 @@ import numpy as np
 
 from nilometer.arrays import BoolArray, FloatArray
 from nilometer.errors import DataError
+from nilometer.readings.metering import DAY_S
 from nilometer.screening import is_sentinel
 from nilometerd.connectors.files import selection, validation
 from nilometerd.connectors.files.cells import pattern_of
-from nilometerd.connectors.files.dates import DAY_S, Timestamps
+from nilometerd.connectors.files.dates import Timestamps
 from nilometerd.connectors.files.numbers import marks_shown, read_numbers
 from nilometerd.connectors.files.raw_table import CellType, NoTableError, RawTable
 from nilometerd.connectors.files.sheets import sheets_of
 from nilometerd.connectors.files.sniffing import sniff
-from nilometerd.connectors.files.table import Layout, Resolution, Table
+from nilometerd.connectors.files.table import DecimalMark, Layout, Resolution, Table
 from nilometerd.connectors.files.time_columns import TimeColumns, find_time_columns
 from nilometerd.connectors.files.timestamps import read_timestamps
 from nilometerd.connectors.files.wide import WideFormat, find_wide_format, wide_timestamps
@@ -68,9 +69,8 @@ def _numbers(raw: RawTable, columns: list[int], layout: Layout, timed: BoolArray
     # Semicolons and dotted dates are the habits of those whose 1.234 is more than a thousand.
     dotted = any(re.match(r"\d\d?\.\d\d?\.\d\d", str(cells[0])) for cells in raw.sample)
     continental = raw.sheet.separator == ";" or (dotted and raw.sheet.separator != ",")
-    return np.column_stack(
-        [read_numbers(raw[i], layout.decimal, None if continental else "point", beside) for i in columns]
-    )
+    usual: DecimalMark | None = None if continental else "point"
+    return np.column_stack([read_numbers(raw[index], layout.decimal, usual, beside) for index in columns])
 
 
 def _read_long(raw: RawTable, layout: Layout) -> Table:

@@ -21,15 +21,8 @@ from nilometerd.ids import TagValues
 
 def layout_of(location: Location, group_by: Sequence[str] = (), covariates: Sequence[str] = ()) -> Layout:
     where = tuple((column, texts[0]) for column, texts in location.where.items() if column not in group_by)
-    return Layout(
-        location.value,
-        tuple(covariates),
-        location.time,
-        where,
-        location.sheet,
-        location.date_order,
-        location.decimal,
-    )
+    as_given = location.model_dump(include={"value", "time", "sheet", "date_order", "decimal"})
+    return Layout(covariates=tuple(covariates), where=where, **as_given)
 
 
 def load_table(path: Path, layout: Layout) -> Table:
@@ -38,9 +31,8 @@ def load_table(path: Path, layout: Layout) -> Table:
         status = path.stat()
     except OSError:
         return read_table(path, layout)  # It has the words for a file that cannot be opened.
-    return _cached_table(
-        path, layout, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    )
+    version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return _cached_table(path, layout, version)
 
 
 @lru_cache(maxsize=32)
@@ -95,9 +87,7 @@ class FileSource:
         times_s = self.readings.times_s[~np.isnan(self.readings.values)]
         if len(times_s) == 0:
             return f"{self.path} has no numbers in the column that was read. Name another as `value`."
-        oldest, newest = (
-            np.datetime64(int(instant_s), "s").astype("datetime64[D]") for instant_s in times_s[[0, -1]]
-        )
+        oldest, newest = times_s[[0, -1]].astype("datetime64[s]").astype("datetime64[D]")
         return f"{self.path} has readings from {oldest} to {newest}, and none for the time asked for."
 
     def end_s(self) -> int | None:

@@ -5,15 +5,9 @@ import re
 import numpy as np
 
 from nilometer.arrays import FloatArray
+from nilometer.readings.metering import DAY_S
+from nilometerd.connectors.files import dates
 from nilometerd.connectors.files.cells import Column, text_of
-from nilometerd.connectors.files.dates import (
-    DAY_S,
-    FIRST_YEAR,
-    LAST_YEAR,
-    date_blocks,
-    read_numeric_dates,
-    times_of_day,
-)
 from nilometerd.connectors.files.numbers import rough_numbers
 from nilometerd.connectors.files.raw_table import CellType, RawTable, cell_type
 from nilometerd.connectors.files.vocabulary import BOOKKEEPING, ENDS, PARTS, TIME
@@ -22,7 +16,7 @@ TimeColumns = dict[str, int]
 """The column for each of "date", "number" (a date in bare digits), "clock" and the keys of `RANGES`."""
 
 RANGES = {
-    "year": (FIRST_YEAR, LAST_YEAR),
+    "year": (dates.FIRST_YEAR, dates.LAST_YEAR),
     "month": (1, 12),
     "day": (1, 31),
     "day of year": (1, 366),
@@ -84,7 +78,8 @@ def _numeric_date_column(raw: RawTable, columns: list[int], named: bool) -> int 
     """The column of numbers that are dates, by their even steps or at least by their heading."""
     words, merits = TIME | PARTS["month"] | PARTS["day"], {}
     for index in columns:
-        times = read_numeric_dates(Column(raw.sample[index])) if raw.types[index] == CellType.NUMBER else None
+        numeric = raw.types[index] == CellType.NUMBER
+        times = dates.read_numeric_dates(Column(raw.sample[index])) if numeric else None
         if times and not _fits(raw, index, "year"):
             steps = np.diff((times.days * DAY_S + times.seconds)[times.found])
             even = (
@@ -126,9 +121,9 @@ def _unheaded_parts(raw: RawTable, columns: list[int], parts: TimeColumns, named
 
 def _lacking(column: Column) -> tuple[str, ...]:
     """The parts of a time that other columns may add to these dates. A constant midnight is no time."""
-    if times_of_day(column)[0].any():
+    if dates.times_of_day(column)[0].any():
         return ()
-    orders = {form.order for _, form in date_blocks(column)}
+    orders = {form.order for _, form in dates.date_blocks(column)}
     monthly = bool(orders) and orders <= {"y", "ym", "my"}
     return ("day", "hour", "minute", "time of day")[not monthly :]
 

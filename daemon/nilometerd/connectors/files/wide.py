@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nilometer.errors import DataError
+from nilometer.readings.metering import DAY_S
 from nilometerd.connectors.files import dates
 from nilometerd.connectors.files.cells import Column, text_of
 from nilometerd.connectors.files.dates import Timestamps
@@ -53,7 +54,7 @@ def _candidates(raw: RawTable) -> Iterator[tuple[str, dict[int, int]]]:
     columns, headings = _headings(raw, CellType.TIME)
     if len(columns) >= _FEWEST_TIMES:
         *seconds, last = dates.read_dates(headings, None).seconds.tolist()
-        yield "second", dict(zip(columns, [*seconds, last or dates.DAY_S], strict=True))
+        yield "second", dict(zip(columns, [*seconds, last or DAY_S], strict=True))
     numbered = _numbered(names)
     numbers = list(numbered.values())
     if numbers in (list(range(1, 13)), list(range(1, 32))):

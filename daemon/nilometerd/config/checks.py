@@ -2,17 +2,17 @@
 
 import os
 from collections.abc import Iterator
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
 from nilometer.errors import ConfigError
 from nilometer.models import model_named
-from nilometerd.config import exposure
 from nilometerd.config.loading import refusal
+from nilometerd.config.section import Key, did_you_mean
 from nilometerd.config.settings import Config
-from nilometerd.config.values import Key, did_you_mean
 
-Problems = Iterator[tuple[Key, str]]
+BadSettings = Iterator[tuple[Key, str]]
 
 
 def verify(config: Config) -> None:
@@ -22,19 +22,15 @@ def verify(config: Config) -> None:
         raise refusal([config.describe(key, problem) for key, problem in dict.fromkeys(problems)])
 
 
-def _countries(config: Config) -> Problems:
-    checked: dict[tuple[str, str | None], tuple[str, str] | None] = {}
+def _countries(config: Config) -> BadSettings:
     for number, series in enumerate(config.series):
         country, region, _ = config.holidays_of(series)
-        if country is None:
-            continue
-        if (country, region) not in checked:
-            checked[country, region] = _unknown_place(country, region)
-        if fault := checked[country, region]:
+        if country is not None and (fault := _unknown_place(country, region)):
             key, problem = fault
             yield (("series", number, key) if getattr(series, key) else (key,)), problem
 
 
+@cache
 def _unknown_place(country: str, region: str | None) -> tuple[str, str] | None:
     import holidays
     from holidays.registry import COUNTRIES
@@ -54,7 +50,7 @@ def _unknown_place(country: str, region: str | None) -> tuple[str, str] | None:
     return None
 
 
-def _series(config: Config) -> Problems:
+def _series(config: Config) -> BadSettings:
     for number, series in enumerate(config.series):
         for location in series.all_locations():
             yield from _unreadable(("series", number, "file"), location.file)
@@ -64,7 +60,7 @@ def _series(config: Config) -> Problems:
             yield ("series", number, "model_options"), str(error)
 
 
-def _influxdb(config: Config) -> Problems:
+def _influxdb(config: Config) -> BadSettings:
     if (influxdb := config.influxdb) is None:
         return
     for name in ("ca_file", "cert_file", "key_file"):
@@ -75,10 +71,10 @@ def _influxdb(config: Config) -> Problems:
         yield ("influxdb", "password_file" if influxdb.username else "token_file"), str(error)
 
 
-def _service(config: Config) -> Problems:
+def _service(config: Config) -> BadSettings:
     if os.path.isfile(config.state_dir):  # noqa: PTH113  Path.is_file raises in a folder closed to this user.
         yield ("state_dir",), f"{config.state_dir} is a file. Name a folder, which is made if it is missing."
-    if problem := exposure.problem(config):
+    if problem := config.listen_problem():
         yield ("listen",), problem
     if config.tls:
         yield from _certificate(config.tls.cert_file, config.tls.key_file)
@@ -86,7 +82,7 @@ def _service(config: Config) -> Problems:
         yield ("dask_scheduler",), "Dask is not installed. Install nilometer[dask], or remove this key."
 
 
-def _certificate(cert_file: Path, key_file: Path) -> Problems:
+def _certificate(cert_file: Path, key_file: Path) -> BadSettings:
     import ssl
 
     unreadable = [*_unreadable(("tls", "cert_file"), cert_file), *_unreadable(("tls", "key_file"), key_file)]
@@ -99,7 +95,7 @@ def _certificate(cert_file: Path, key_file: Path) -> Problems:
         yield ("tls",), "These files do not match. Give a PEM certificate and its key, with no passphrase."
 
 
-def _unreadable(key: Key, path: Path | None) -> Problems:
+def _unreadable(key: Key, path: Path | None) -> BadSettings:
     if path is None:
         return
     try:

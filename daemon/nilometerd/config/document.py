@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from nilometer.errors import ConfigError
-from nilometerd.config.values import Key
+from nilometerd.config.section import Key
 
 LARGEST_BYTES = 16_000_000
 MOST_VALUES = 1_000_000

@@ -9,7 +9,8 @@ from urllib.parse import urlsplit
 from pydantic import Field, model_validator
 
 from nilometer.errors import ConfigError
-from nilometerd.config.values import ConfigPath, Duration, Section, SettingError, Url, is_loopback
+from nilometerd.config.section import Section, SettingError
+from nilometerd.config.values import ConfigPath, Duration, Url, is_loopback
 
 
 class InfluxConfig(Section):

@@ -7,8 +7,8 @@ from pydantic_core import ErrorDetails
 
 from nilometer.errors import ConfigError
 from nilometerd.config.document import Document
+from nilometerd.config.section import Key, SettingError, did_you_mean
 from nilometerd.config.settings import Config
-from nilometerd.config.values import Key, SettingError, did_you_mean
 
 MOST_PROBLEMS = 10
 

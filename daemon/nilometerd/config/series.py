@@ -1,27 +1,39 @@
 """One entry of `series`: a source, and how it is forecast."""
 
+from contextlib import suppress
+from math import isfinite
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from nilometer.models import FACTORIES
 from nilometer.periods import DAY
+from nilometerd.config.section import Section, SettingError, did_you_mean
 from nilometerd.config.sources import SourceConfig
-from nilometerd.config.values import (
-    ClockTime,
-    DateRanges,
-    OneOrMore,
-    Section,
-    SettingError,
-    did_you_mean,
-    typed,
-)
+from nilometerd.config.values import ClockTime, DateRanges, OneOrMore
 
 LONGEST_WINDOW = 100_000
 MOST_REVISIONS = 4
 """Of a period, that no operator asked for. Each adds series to InfluxDB."""
 MOST_REISSUES = MOST_REVISIONS - 1
 """One revision is kept for a late reading."""
+
+_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def _typed(value: Any) -> Any:
+    """Text as the number or truth value that it spells, for a setting whose type only its user knows."""
+    if isinstance(value, list | tuple):
+        return [_typed(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _typed(item) for key, item in value.items()}
+    if not isinstance(value, str):
+        return value
+    with suppress(ValueError):
+        return int(value)
+    with suppress(ValueError):
+        return float(value) if isfinite(float(value)) else value
+    return _TRUTHS.get(value.lower(), value)
 
 
 def _model_name(name: str) -> str:
@@ -49,7 +61,7 @@ class SeriesConfig(SourceConfig, Section):
 
     name: str = Field(min_length=1, max_length=200)
     model: Annotated[str, AfterValidator(_model_name)] = "auto"
-    model_options: Annotated[dict[str, Any], AfterValidator(typed)] = Field(default_factory=dict)
+    model_options: Annotated[dict[str, Any], AfterValidator(_typed)] = Field(default_factory=dict)
     country: str | None = None
     region: str | None = None
     holidays: DateRanges | None = None
@@ -66,10 +78,8 @@ class SeriesConfig(SourceConfig, Section):
 
     @model_validator(mode="after")
     def _within_reach(self) -> Self:
-        if self.horizon > self.period.spans.longest_horizon:
-            raise SettingError(
-                ("horizon",), f"Choose 1 to {self.period.spans.longest_horizon} {self.period}s."
-            )
+        if self.horizon > (longest := self.period.spans.longest_horizon):
+            raise SettingError(("horizon",), f"Choose 1 to {longest} {self.period}s.")
         if self.window is not None and self.window < (least := 2 * self.period.spans.season):
             raise SettingError(("window",), f"It counts {self.period}s. Keep at least {least}.")
         if len(set(self.reissue_at)) > MOST_REISSUES:

@@ -4,30 +4,17 @@ import os
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, NamedTuple, Self
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import Field, PrivateAttr, model_validator
+from pydantic import AfterValidator, Field, PrivateAttr, model_validator
 
 from nilometer.errors import ConfigError
 from nilometer.periods import Calendar
 from nilometerd.config.document import Document
 from nilometerd.config.influxdb import InfluxConfig
+from nilometerd.config.section import Key, Section, SettingError, did_you_mean
 from nilometerd.config.series import SeriesConfig
-from nilometerd.config.values import (
-    Address,
-    ConfigPath,
-    DateRanges,
-    Dates,
-    Duration,
-    Key,
-    ListenAddress,
-    OneOrMore,
-    Section,
-    SettingError,
-    Url,
-    ZoneName,
-    did_you_mean,
-)
+from nilometerd.config.values import Address, ConfigPath, DateRanges, Duration, ListenAddress, OneOrMore, Url
 
 STATE_FOLDER = "nilometer-state"
 
@@ -37,12 +24,23 @@ class Holidays(NamedTuple):
 
     country: str | None
     region: str | None
-    dates: tuple[Dates, ...]
+    dates: DateRanges
 
 
 class TlsConfig(Section):
     cert_file: ConfigPath
     key_file: ConfigPath
+
+
+def _zone_name(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        zones, city = available_timezones(), "/" + name.lower().replace(" ", "_")
+        meant = min((zone for zone in zones if zone.lower().endswith(city)), default=name)
+        hint = did_you_mean(meant, zones) or " Use a name such as Europe/Rome."
+        raise ValueError(f"There is no time zone {name!r}.{hint}") from None
+    return name
 
 
 def _default_state_dir() -> Path:
@@ -56,7 +54,7 @@ def _default_workers() -> int:
 
 
 class Config(Section):
-    timezone: ZoneName = "UTC"
+    timezone: Annotated[str, AfterValidator(_zone_name)] = "UTC"
     country: str | None = None
     region: str | None = None
     holidays: DateRanges = ()
@@ -82,6 +80,20 @@ class Config(Section):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
+
+    @property
+    def is_exposed(self) -> bool:
+        """Whether requests may come from other machines, so that reading needs the token too."""
+        return self.public_url is not None or not self.listen.is_loopback
+
+    def listen_problem(self) -> str | None:
+        """Why `listen` cannot be served safely."""
+        if self.listen.is_loopback or self.tls or self.public_url:
+            return None
+        return (
+            f"Other machines can reach {self.listen}, and the token would travel to it in clear. Add "
+            "tls: {cert_file: ..., key_file: ...}, set public_url if a reverse proxy is in front, or use 127.0.0.1."
+        )
 
     def calendar(self, series: SeriesConfig) -> Calendar:
         return Calendar(series.period, self.zone, series.day_start)

@@ -8,15 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, Pl
 
 from nilometer.periods import PERIODS, Period
 from nilometer.readings.units import conversion
-from nilometerd.config.values import (
-    ClockTime,
-    ConfigPath,
-    Duration,
-    OneOrMore,
-    Section,
-    SettingError,
-    did_you_mean,
-)
+from nilometerd.config.section import Section, SettingError, did_you_mean
+from nilometerd.config.values import ClockTime, ConfigPath, Duration, OneOrMore
 
 # The tags and fields of the `forecast` measurement, where the `group_by` tags are written too.
 _OUTPUT_NAME = re.compile(
@@ -60,6 +53,7 @@ def _sign(given: Any) -> Any:
 
 Name = Annotated[str, AfterValidator(_one_line)]
 Names = Annotated[tuple[Name, ...], OneOrMore]
+Alternatives = Annotated[tuple[str, ...], Field(min_length=1), OneOrMore]
 
 
 class Location(Section):
@@ -69,9 +63,7 @@ class Location(Section):
     field: Name | None = None
     database: Name | None = None
     retention_policy: Name | None = None
-    where: dict[Name, Annotated[tuple[str, ...], Field(min_length=1), OneOrMore]] = Field(
-        default_factory=dict
-    )
+    where: dict[Name, Alternatives] = Field(default_factory=dict)
     ignore_tags: Names = ()
 
     file: ConfigPath | None = None
@@ -164,29 +156,22 @@ class SourceConfig(Meter):
 
     def full_covariates(self) -> dict[str, Covariate]:
         """The covariates with what they inherit. One that names no place lies beside the readings."""
-        full = {}
-        for name, covariate in self.covariates.items():
-            if covariate.file is None and covariate.measurement is None:
-                own_column = {"value": covariate.value or name} if self.file else {}
-                own_field = {} if self.file else {"field": covariate.field or name}
-                covariate = _inherit(covariate, self, ("group_by", "stamped"))
-                full[name] = covariate.model_copy(update=own_column | own_field)
-            elif covariate.file is None:
-                place = {"database": covariate.database or self.database, "field": covariate.field or name}
-                full[name] = covariate.model_copy(update=place)
-            else:
-                full[name] = covariate
-        return full
+        return {name: self._placed(name, covariate) for name, covariate in self.covariates.items()}
+
+    def _placed(self, name: str, covariate: Covariate) -> Covariate:
+        if covariate.file is not None:
+            return covariate
+        field = {"field": covariate.field or name}
+        if covariate.measurement is not None:
+            return covariate.model_copy(update={"database": covariate.database or self.database, **field})
+        own = {"value": covariate.value or name} if self.file else field
+        return _inherit(covariate, self, ("group_by", "stamped")).model_copy(update=own)
 
     def all_locations(self) -> list[Location]:
         """Every place that this definition reads."""
+        meters = [location for term in self.terms() for location in term.locations()]
         covariates = self.full_covariates().values()
-        forecasts = [location for covariate in covariates if (location := covariate.forecast_location())]
-        return [
-            *(location for term in self.terms() for location in term.locations()),
-            *covariates,
-            *forecasts,
-        ]
+        return [*meters, *covariates, *filter(None, map(Covariate.forecast_location, covariates))]
 
     @model_validator(mode="after")
     def _check_terms(self) -> Self:

@@ -5,58 +5,11 @@ import os
 import re
 from contextlib import suppress
 from datetime import date, time, timedelta
-from difflib import get_close_matches
-from math import isfinite
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 from urllib.parse import urlsplit
-from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    ValidationInfo,
-    model_validator,
-)
-
-Key = tuple[str | int, ...]
-
-
-class SettingError(ValueError):
-    """Lets a check of a whole section blame one key in it."""
-
-    def __init__(self, key: Key, message: str) -> None:
-        super().__init__(message)
-        self.key = key
-
-
-class Section(BaseModel):
-    """A group of settings."""
-
-    model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        allow_inf_nan=False,
-        coerce_numbers_to_str=True,
-        hide_input_in_errors=True,
-        # Only the outermost section needs a validator, and `status` must start quickly.
-        defer_build=True,
-    )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, given: Any) -> Any:
-        """Refuse a misspelt key before anything that follows from it. A key left empty takes its default."""
-        if not isinstance(given, dict):
-            return given
-        known = cls.model_fields
-        for key in given:
-            if key not in known:
-                hint = did_you_mean(str(key), known) or f" The keys here are {', '.join(sorted(known))}."
-                raise SettingError((key,), f"There is no such key here.{hint}")
-        return {key: value for key, value in given.items() if value is not None}
+from pydantic import AfterValidator, BeforeValidator, ValidationInfo
 
 
 class Dates(NamedTuple):
@@ -70,15 +23,12 @@ class Address(NamedTuple):
     host: str
     port: int
 
+    @property
+    def is_loopback(self) -> bool:
+        return is_loopback(self.host)
+
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
-
-
-def did_you_mean(word: str, choices: Any) -> str:
-    """A question that names the nearest choice, with a space before it; nothing if none is near."""
-    by_lower_case = {choice.lower(): choice for choice in sorted(choices)}
-    nearest = get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.7)
-    return f" Did you mean {by_lower_case[nearest[0]]}?" if nearest else ""
 
 
 def is_loopback(host: str) -> bool:
@@ -149,19 +99,6 @@ def _dates(value: Any) -> Dates:
     return dates
 
 
-def _zone_name(name: str) -> str:
-    try:
-        ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        zones = available_timezones()
-        cities = [
-            zone for zone in sorted(zones) if zone.lower().endswith("/" + name.lower().replace(" ", "_"))
-        ]
-        hint = did_you_mean(cities[0] if cities else name, zones) or " Use a name such as Europe/Rome."
-        raise ValueError(f"There is no time zone {name!r}.{hint}") from None
-    return name
-
-
 def _address(value: Any) -> Address:
     if isinstance(value, Address):
         return value
@@ -184,28 +121,10 @@ def _url(url: str) -> str:
     raise ValueError("This is not a web address. Write it like http://127.0.0.1:8086 or https://example.org.")
 
 
-def typed(value: Any) -> Any:
-    """Text as the number or truth value that it spells, for a setting whose type only its user knows."""
-    if isinstance(value, list | tuple):
-        return [typed(item) for item in value]
-    if isinstance(value, dict):
-        return {key: typed(item) for key, item in value.items()}
-    if not isinstance(value, str):
-        return value
-    with suppress(ValueError):
-        return int(value)
-    with suppress(ValueError):
-        return float(value) if isfinite(float(value)) else value
-    return {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}.get(
-        value.lower(), value
-    )
-
-
 OneOrMore = BeforeValidator(_listed)  # Lets `key: a` stand for `key: [a]`.
 ConfigPath = Annotated[Path, AfterValidator(_beside_config)]
 Duration = Annotated[timedelta, BeforeValidator(_duration)]
 ClockTime = Annotated[time, BeforeValidator(_clock_time)]
 DateRanges = Annotated[tuple[Annotated[Dates, BeforeValidator(_dates)], ...], OneOrMore]
-ZoneName = Annotated[str, AfterValidator(_zone_name)]
 ListenAddress = Annotated[Address, BeforeValidator(_address)]
 Url = Annotated[str, AfterValidator(_url)]

@@ -7,7 +7,7 @@ from fnmatch import translate
 
 from nilometer.errors import NilometerError
 from nilometer.formatting import counted
-from nilometerd.config.values import did_you_mean
+from nilometerd.config.section import did_you_mean
 from nilometerd.records import Series
 from nilometerd.state import series as series_table
 from nilometerd.state.database import Database

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 NEEDS_TOKEN = Depends(HTTPBearer(description="The file `token` in the state folder, or a session."))
 
-Name = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME)]
+SeriesName = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME)]
 
 
 class _Body(BaseModel):
@@ -31,7 +31,7 @@ class _Body(BaseModel):
 
 
 class Selection(_Body):
-    series: Annotated[list[Name], OneOrMore] = Field(
+    series: Annotated[list[SeriesName], OneOrMore] = Field(
         default=[], description="Ids, names of definitions or glob patterns. Empty means all."
     )
 
@@ -41,7 +41,7 @@ class Retrain(Selection):
 
 
 class Release(_Body):
-    series: Name
+    series: SeriesName
 
 
 class Rollback(Release):

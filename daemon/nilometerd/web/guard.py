@@ -11,7 +11,6 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nilometerd.config import Config
-from nilometerd.config.exposure import is_exposed
 from nilometerd.config.values import is_loopback
 from nilometerd.web import tokens
 from nilometerd.web.rates import Allowance
@@ -39,10 +38,10 @@ _HEADERS = {
 
 
 class Guard:
-    """Leaves `has_token`, `signed_in` and `needed_to_read` in the request's state."""
+    """Leaves `signed_in` and `needed_to_read` in the request's state."""
 
     def __init__(self, app: ASGIApp, config: Config, token: str) -> None:
-        self._app, self._token, self._exposed = app, token, is_exposed(config)
+        self._app, self._token, self._exposed = app, token, config.is_exposed
         self._public_origin = config.public_url and _origin(config.public_url)
         # Kept apart, so that nobody without the token can use up an operator's allowance.
         self._operators, self._visitors = Allowance(PER_SECOND, BURST), Allowance(PER_SECOND, BURST)
@@ -104,7 +103,7 @@ class Guard:
             cause = "The token is wrong, or the session has ended." if offered else "This needs the token."
             remedy = f"Use the one in the file `{tokens.FILE_NAME}` in the daemon's state folder."
             raise HTTPException(401, f"{cause} {remedy}", {"WWW-Authenticate": "Bearer"})
-        scope["state"] = {"has_token": has_token, "signed_in": signed_in, "needed_to_read": needed_to_read}
+        scope["state"] = {"signed_in": signed_in, "needed_to_read": needed_to_read}
 
 
 def _origin(url: str) -> str:

@@ -16,7 +16,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from nilometer.errors import ConfigError, NilometerError
-from nilometerd.config import Config, exposure
+from nilometerd.config import Config
 from nilometerd.config.values import Address
 from nilometerd.service import Service
 from nilometerd.web import address, app, tokens
@@ -49,7 +49,7 @@ def serve(service: Service, notice: Notice = lambda: None) -> Iterator[Site]:
     `notice` gives a sentence for the page to show above everything else.
     """
     config, tls = service.config, service.config.tls
-    if problem := exposure.problem(config):
+    if problem := config.listen_problem():
         raise ConfigError(config.describe(("listen",), problem))
     token = tokens.ensure(config.state_dir)
     server = uvicorn.Server(_settings(config, app.build(service, token, notice)))
@@ -97,10 +97,8 @@ def _listen(config: Config) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        taken = error.errno == errno.EADDRINUSE
-        cause = (
-            "another program is using that port" if taken else re.sub(r" \(while.*", "", error.strerror or "")
-        )
+        said = re.sub(r" \(while.*", "", error.strerror or "")
+        cause = "another program is using that port" if error.errno == errno.EADDRINUSE else said
         raise NilometerError(
             f"Cannot listen on {config.listen}: {cause}. Set `listen` in the config to a free port of this machine."
         ) from None

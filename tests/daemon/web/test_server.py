@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from nilometer.errors import ConfigError, NilometerError
-from nilometerd.config import exposure, load, verify
+from nilometerd.config import load, verify
 from nilometerd.web import address, connections, tokens
 from nilometerd.web.client import Client, NoAnswerError, listening
 from tests.support.daemon import Site
@@ -66,8 +66,8 @@ def test_off_loopback_needs_tls_or_a_proxy(site):
         {"tls": None, "public_url": "https://a.example"},
     ):
         site.configure(**remedy)
-        assert exposure.problem(load(site.path)) is None
-        assert exposure.is_exposed(load(site.path))
+        assert load(site.path).listen_problem() is None
+        assert load(site.path).is_exposed
 
 
 def test_tls_serves_the_certificate_and_commands_accept_no_other(site):

@@ -5,8 +5,8 @@ from contextlib import suppress
 from nilometer.formatting import listed
 from nilometer.periods import Calendar
 from nilometer.readings.metering import DAY_S
+from nilometerd.config.section import did_you_mean
 from nilometerd.config.sources import Location
-from nilometerd.config.values import did_you_mean
 from nilometerd.connectors.influx import Influx, influxql
 from nilometerd.connectors.influx.errors import FileLimitError, QueryError
 from nilometerd.connectors.influx.influxql import identifier

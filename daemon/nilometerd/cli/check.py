@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from nilometer.formatting import counted
-from nilometerd.cli.options import config_option, instant_s
+from nilometerd.cli.options import config_option, instant_s, now_option
 from nilometerd.cli.text import visible
 from nilometerd.config import load, verify
 from nilometerd.connectors.influx.client import influx_if_configured
@@ -21,7 +21,7 @@ _COLOURS = {"ok": "green", "note": None, "warning": "yellow", "failed": "red"}
 @click.command()
 @config_option
 @click.option("--all", "everything", is_flag=True, help=f"List every series, not {_SHOWN} of each kind.")
-@click.option("--now", metavar="TIME", help="Act as at this ISO time, seeing only earlier readings.")
+@now_option
 def command(config_path: Path, everything: bool, now: str | None) -> None:
     """Validate the config, try to read and write InfluxDB, and list what each series finds.
 
@@ -32,9 +32,8 @@ def command(config_path: Path, everything: bool, now: str | None) -> None:
     now_s = instant_s(now, config.zone) if now else int(time.time())
     levels: Counter[str] = Counter()
     with influx_if_configured(config.influxdb) as influx:
-        for level, subject, text in Preflight(
-            config, influx, now_s, None if everything else _SHOWN
-        ).findings():
+        preflight = Preflight(config, influx, now_s, None if everything else _SHOWN)
+        for level, subject, text in preflight.findings():
             levels[level] += 1
             said = visible(f"{subject}: {text}")
             click.echo(f"{click.style(level.ljust(7), fg=_COLOURS[level])} {said}")

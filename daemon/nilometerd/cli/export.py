@@ -10,7 +10,7 @@ import click
 
 from nilometer.formatting import counted
 from nilometerd.cli.access import explained
-from nilometerd.cli.options import config_option
+from nilometerd.cli.options import OUTPUT_FILE, config_option
 from nilometerd.cli.outputs import require_safe
 from nilometerd.cli.text import say
 from nilometerd.config import load
@@ -29,7 +29,7 @@ _DATE = click.DateTime(["%Y-%m-%d"])
 @click.option("--to", "last", type=_DATE, metavar="YYYY-MM-DD", help="The last period forecast.")
 @click.option("--lead", type=click.IntRange(1), help="Only this lead.")
 @click.option("--all-revisions", is_flag=True, help="Every revision, not only the forecasts of record.")
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Default: standard output.")
+@click.option("--out", type=OUTPUT_FILE, help="Default: standard output.")
 def command(
     config_path: Path,
     series: tuple[str, ...],

@@ -17,7 +17,7 @@ from nilometerd.cli.target import Target, target_options
 @target_options
 def command(target: Target) -> None:
     """Tune on a series and print its next forecast: a table on a terminal, and CSV anywhere else."""
-    spec, origin = target.definition.spec, target.window.end
+    spec, calendar, origin = target.definition.spec, target.definition.calendar, target.window.end
     try:
         with progress_bar("Tuning") as progress:
             _, outlook = advance_one(spec, EngineState(), target.window, origin, progress)
@@ -28,15 +28,12 @@ def command(target: Target) -> None:
     if outlook.choice.fallback:
         notes.append(f"A baseline stands in, as {outlook.choice.fallback}.")
     if outlook.data_age:
-        notes.append(
-            f"No sound reading for the last {counted(outlook.data_age, spec.period)}, so the intervals are wider."
-        )
+        age = counted(outlook.data_age, spec.period)
+        notes.append(f"No sound reading for the last {age}, so the intervals are wider.")
     click.echo(" ".join(notes), err=True)
 
     if sys.stdout.isatty():
-        rows = text.forecast_rows(target.definition.calendar, origin, outlook.numbers, amount)
+        rows = text.forecast_rows(calendar, origin, outlook.numbers, amount)
         text.say_table(text.FORECAST_HEADS, rows, right=text.FORECAST_HEADS)
     else:
-        click.echo(
-            text.as_csv(text.forecast_rows(target.definition.calendar, origin, outlook.numbers)), nl=False
-        )
+        click.echo(text.as_csv(text.forecast_rows(calendar, origin, outlook.numbers)), nl=False)

@@ -13,8 +13,7 @@ from nilometer.formatting import counted
 from nilometer.periods import Calendar
 from nilometer.readings.dated import is_monthly
 from nilometer.readings.metering import Metering, Readings
-from nilometerd.cli.file_options import layout_options
-from nilometerd.cli.options import config_option
+from nilometerd.cli.options import config_option, layout_options, stamped_option
 from nilometerd.cli.progress import progress_bar
 from nilometerd.cli.target import series_and_group
 from nilometerd.config import load
@@ -33,10 +32,8 @@ from nilometerd.ingest import SeriesReader
 @click.argument("series_id", metavar="SERIES")
 @config_option
 @layout_options
-@click.option("--stamped", type=click.Choice(["start", "end"]), help="Which end of its interval a time is.")
-@click.option(
-    "--scale", type=float, default=1.0, help="Multiply the values, to bring them to the field's unit."
-)
+@stamped_option
+@click.option("--scale", default=1.0, help="Multiply the values, to bring them to the field's unit.")
 @click.option("--part", type=int, metavar="N", help="For a sum of meters, the one that the file holds.")
 @click.option("--covariate", metavar="NAME", help="The file holds this covariate, not the series' readings.")
 @click.option("--dry-run", is_flag=True, help="Say what would be written.")

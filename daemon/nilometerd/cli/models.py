@@ -10,7 +10,7 @@ from nilometer.formatting import counted, quantity
 from nilometerd.cli.access import explained
 from nilometerd.cli.options import config_option
 from nilometerd.cli.text import say, say_json
-from nilometerd.config import Config, load
+from nilometerd.config import load
 from nilometerd.state.database import snapshot
 from nilometerd.views import lookup, models
 from nilometerd.views.shapes import Version, Versions
@@ -33,7 +33,11 @@ def command(config_path: Path, series: str, as_json: bool) -> None:
     """List the model versions of SERIES, newest first. `nilometer rollback` restores one."""
     config = load(config_path)
     with explained(config.state_dir):
-        history = _history(config, series)
+        if client := listening(config.state_dir):
+            history: Versions = client.get("models", id=series)
+        else:
+            with snapshot(config.state_dir) as db:
+                history = models.history(db, lookup.one(db, series))
     if as_json:
         say_json(history)
         return
@@ -43,14 +47,6 @@ def command(config_path: Path, series: str, as_json: bool) -> None:
         say()
         # Another definition may have had another unit.
         _show(version, history["unit"] if version["restorable"] else None, config.zone)
-
-
-def _history(config: Config, series: str) -> Versions:
-    if client := listening(config.state_dir):
-        history: Versions = client.get("models", id=series)
-        return history
-    with snapshot(config.state_dir) as db:
-        return models.history(db, lookup.one(db, series))
 
 
 def _show(version: Version, unit: str | None, zone: ZoneInfo) -> None:

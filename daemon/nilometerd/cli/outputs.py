@@ -15,9 +15,7 @@ def require_safe(path: Path | None, config: Config) -> None:
         raise DataError(f"Cannot write {path}: there is no folder {path.parent}. Create it, or name another.")
     if not path.exists():
         return
-    precious = {
-        location.file: "the readings" for series in config.series for location in series.all_locations()
-    }
+    precious = {place.file: "the readings" for series in config.series for place in series.all_locations()}
     precious |= {config.path: "the config", config.state_dir / FILE_NAME: "the state"}
     for other, what in precious.items():
         if other and other.exists() and path.samefile(other):

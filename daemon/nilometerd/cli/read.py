@@ -23,37 +23,27 @@ def command(target: Target, screened: bool) -> None:
 
     Values are as before screening. A gap has an empty value. Covariates follow as further columns.
     """
-    window = target.window
+    window, definition = target.window, target.definition
     count = len(window.values)
     # Fifteen digits drop the noise of adding up. Values that only pass through keep all of theirs.
-    digits = 15 if target.definition.entry.reading or target.definition.entry.output_unit else 17
-    columns = {
-        "date": [target.definition.calendar.isoformat(index) for index in range(window.start, window.end)],
-        "value": [_number(value, digits) for value in window.values.tolist()],
-    }
-    headings, cells = list(columns), list(columns.values())
-    for name, values in zip(target.definition.entry.covariates, window.covariates.T, strict=True):
-        headings.append(inert(name))
+    digits = 15 if definition.entry.reading or definition.entry.output_unit else 17
+    headings = ["date", "value", *map(inert, definition.entry.covariates)]
+    cells = [[definition.calendar.isoformat(index) for index in range(window.start, window.end)]]
+    for values in (window.values, *window.covariates.T):
         cells.append([_number(value, digits) for value in values[:count].tolist()])
     if screened:
+        causes = screen(window.values, window.start, window.period, definition.spec.rules)
         headings += ["left_out", "note"]
-        cells += [_causes(target), [Flag(flags).words for flags in target.flags.tolist()]]
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerows([headings, *zip(*cells, strict=True)])
+        cells.append([Cause(cause).words if cause else "" for cause in causes.tolist()])
+        cells.append([Flag(flags).words for flags in target.flags.tolist()])
+    csv.writer(sys.stdout, lineterminator="\n").writerows([headings, *zip(*cells, strict=True)])
 
     gaps = int(np.isnan(window.values).sum())
     unit = f", in {target.unit}" if target.unit else ""
     column = f" of {target.column!r}" if target.column else ""
-    say(
-        f"{target.name}: {counted(count, window.period)}{column}, {gaps:,} without a value{unit}.", aside=True
-    )
+    periods = counted(count, window.period)
+    say(f"{target.name}: {periods}{column}, {gaps:,} without a value{unit}.", aside=True)
 
 
 def _number(value: float, digits: int) -> str:
     return "" if math.isnan(value) else repr(float(f"{value:.{digits}g}") + 0.0)
-
-
-def _causes(target: Target) -> list[str]:
-    window = target.window
-    causes = screen(window.values, window.start, window.period, target.definition.spec.rules)
-    return [Cause(cause).words if cause else "" for cause in causes.tolist()]

@@ -1,6 +1,6 @@
 """`nilometer report`."""
 
-from datetime import date, datetime
+from datetime import datetime
 from pathlib import Path
 
 import click
@@ -8,7 +8,7 @@ import click
 from nilometer.formatting import counted
 from nilometer.periods import MONTHS, PERIODS
 from nilometerd.cli.access import explained
-from nilometerd.cli.options import config_option
+from nilometerd.cli.options import OUTPUT_FILE, config_option
 from nilometerd.cli.outputs import require_safe
 from nilometerd.cli.text import say
 from nilometerd.config import Config, load
@@ -27,7 +27,7 @@ _LEAD = click.IntRange(1, max(period.spans.longest_horizon for period in PERIODS
 @click.option("--month", type=click.DateTime(["%Y-%m"]), metavar="YYYY-MM", help="The month to account for.")
 @click.option("--year", type=click.IntRange(1800, 2200), metavar="YYYY", help="The year to account for.")
 @click.option("--lead", type=_LEAD, default=1, help="2 judges what was said a period earlier.")
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Default: nilometer-DATE.html.")
+@click.option("--out", type=OUTPUT_FILE, help="Default: nilometer-DATE.html.")
 def command(
     config_path: Path,
     series: tuple[str, ...],
@@ -60,9 +60,10 @@ def _accuracies(
 ) -> tuple[ReportSpan, list[SeriesAccuracy]]:
     chosen, now_s = lookup.chosen(db, names), health.load(db).cycle_s
     today = datetime.fromtimestamp(now_s, config.zone).date()
-    spans = (
-        [asked] if asked else _usual_spans(today, any(one.calendar.period.length < MONTHS for one in chosen))
-    )
+    by_month = any(one.calendar.period.length < MONTHS for one in chosen)
+    current = ReportSpan(today.year, today.month if by_month else None)
+    # By default the last that has ended, and for a new installation the one in progress.
+    spans = [asked] if asked else [current.before(), current]
     for span in spans:
         accuracies = [accuracy_of(db, config, one, span, lead, now_s) for one in chosen]
         if any(one.card.count for one in accuracies):
@@ -72,9 +73,3 @@ def _accuracies(
         f"as of the last cycle on {today}. `nilometer export` lists what the state holds; "
         "`nilometer backtest` scores the time before the daemon ran."
     )
-
-
-def _usual_spans(today: date, by_month: bool) -> list[ReportSpan]:
-    """The last that has ended, and for a new installation the one in progress."""
-    current = ReportSpan(today.year, today.month if by_month else None)
-    return [current.before(), current]

@@ -39,7 +39,6 @@ def command(config_path: Path, once: bool, now: str | None) -> None:
     now_s = instant_s(now, config.zone) if now else None
     with standalone_worker(config, now_s) as worker:
         if undone := worker.undone():
+            lines = ["Some work was left undone.", *undone[:MOST_PROBLEMS_SHOWN]]
             more = [f"... and {extra} more."] if (extra := len(undone) - MOST_PROBLEMS_SHOWN) > 0 else []
-            raise NilometerError(
-                "\n".join(["Some work was left undone.", *undone[:MOST_PROBLEMS_SHOWN], *more])
-            )
+            raise NilometerError("\n".join(lines + more))

@@ -17,8 +17,8 @@ from nilometer.formatting import counted, listed
 from nilometer.periods import DAY, MONTH, PERIODS, Period
 from nilometer.readings.flags import Flag, FlagArray
 from nilometer.window import Window
-from nilometerd.cli.file_options import LAYOUT_KEYS, layout_options, names, pairs, stacked
-from nilometerd.cli.options import instant_s
+from nilometerd.cli import options as shared
+from nilometerd.cli.options import LAYOUT_KEYS, instant_s, layout_options, names, pairs_option, stacked
 from nilometerd.cli.text import say
 from nilometerd.config import Config, SeriesConfig, load, verify
 from nilometerd.config.loading import explain
@@ -30,20 +30,11 @@ from nilometerd.definition import Definition
 from nilometerd.ids import TagValues, series_id_of, split_id
 from nilometerd.ingest import Fetched, SeriesReader
 
-_METER_KEYS = (
-    "period",
-    "reading",
-    "day_start",
-    "stamped",
-    "reports",
-    "longest_gap",
-    "min_coverage",
-    "rollover",
-)
-_FILE_KEYS = (*LAYOUT_KEYS, *_METER_KEYS, "unit", "output_unit", "covariates", "timezone")
+_METER_KEYS = ("reading", "day_start", "stamped", "reports", "longest_gap", "min_coverage", "rollover")
+_FILE_KEYS = (*LAYOUT_KEYS, "period", *_METER_KEYS, "unit", "output_unit", "covariates", "timezone")
 _MODEL_KEYS = ("model", "model_options", "horizon", "country", "region")
 
-Model = TypeVar("Model", bound=BaseModel)
+Settings = TypeVar("Settings", bound=BaseModel)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +61,7 @@ _source_options = stacked(
     click.option(
         "--config", type=click.Path(path_type=Path), help="Take SERIES from this config, not a FILE."
     ),
-    click.option("--now", metavar="TIME", help="Act as at this ISO time, seeing only earlier readings."),
+    shared.now_option,
     layout_options,
     click.option("--period", type=click.Choice(list(PERIODS)), help="Default: as the file is spaced."),
     click.option(
@@ -80,9 +71,7 @@ _source_options = stacked(
     ),
     click.option("--timezone", metavar="ZONE", help="Whose days to count. Default: the file's own clock."),
     click.option("--day-start", metavar="HH:MM", help="When the day starts, if not at midnight."),
-    click.option(
-        "--stamped", type=click.Choice(["start", "end"]), help="Which end of its interval a time is."
-    ),
+    shared.stamped_option,
     click.option(
         "--reports",
         type=click.Choice(["auto", "regularly", "on_change", "while_running"]),
@@ -104,9 +93,7 @@ _source_options = stacked(
     click.option("--country", metavar="CC", help="Whose public holidays to follow."),
     click.option("--region", help="The state or province, for its own holidays."),
     click.option("--model", metavar="NAME", help="Default: auto."),
-    click.option(
-        "--option", "model_options", metavar="KEY=VALUE", multiple=True, callback=pairs, help="For the model."
-    ),
+    pairs_option("--option", "model_options", metavar="KEY=VALUE", help="For the model."),
     click.option("--horizon", type=int, help="How many periods ahead."),
 )
 
@@ -135,21 +122,14 @@ def open_target(
     verify(config.model_copy(update={"series": [series], "tls": None, "dask_scheduler": None}))
     with influx_if_configured(config.influxdb) as influx:
         reader = SeriesReader(config, series, influx)
-        found = _find(reader, wanted, now)
-    name = found.series_id if config_path else series.name
+        fetched = _find(reader, wanted, now)
+    name = fetched.series_id if config_path else series.name
     table = source.table if series.file and isinstance(source := reader.source(series), FileSource) else None
-    _report(name, found, series, table.notes if table else ())
+    _report(name, fetched, series, table.notes if table else ())
     definition = Definition(config, series)
-    return Target(
-        name,
-        config,
-        definition,
-        definition.with_holidays(found.window, found.window.end),
-        found.flags,
-        found.delays,
-        options.get("horizon"),
-        table.column if table else None,
-    )
+    window = definition.with_holidays(fetched.window, fetched.window.end)
+    horizon, column = options.get("horizon"), table.column if table else None
+    return Target(name, config, definition, window, fetched.flags, fetched.delays, horizon, column)
 
 
 def _file_config(path: Path, options: dict[str, Any]) -> Config:
@@ -165,11 +145,9 @@ def _file_config(path: Path, options: dict[str, Any]) -> Config:
 
 def _covariate(text: str) -> tuple[str, dict[str, str]]:
     column, _, aggregate = text.rpartition(":")
-    return (
-        (column, {"aggregate": aggregate})
-        if aggregate in ("mean", "sum", "max", "min") and column
-        else (text, {})
-    )
+    if column and aggregate in ("mean", "sum", "max", "min"):
+        return column, {"aggregate": aggregate}
+    return text, {}
 
 
 def _period(path: Path, pace: str, reading: str | None, reports: str | None) -> Period:
@@ -195,10 +173,8 @@ def series_and_group(config: Config, subject: str) -> tuple[SeriesConfig, TagVal
 
 def _configured(config: Config, subject: str, options: dict[str, Any]) -> tuple[SeriesConfig, str | None]:
     """The definition, and the series_id that is wanted of it, if any."""
-    if stray := [key for key in _FILE_KEYS if key in options]:
-        raise ConfigError(
-            f"--{stray[0].replace('_', '-')} is for a FILE. With --config, set it in the config."
-        )
+    if stray := [key.replace("_", "-") for key in _FILE_KEYS if key in options]:
+        raise ConfigError(f"--{stray[0]} is for a FILE. With --config, set it in the config.")
     series, group = series_and_group(config, subject)
     name = series.name
     if "model" in options and options["model"] != series.model:
@@ -208,9 +184,9 @@ def _configured(config: Config, subject: str, options: dict[str, Any]) -> tuple[
     return series, series_id_of(name, group) if group else None
 
 
-def _validated(model: type[Model], keys: dict[str, Any]) -> Model:
+def _validated(section: type[Settings], keys: dict[str, Any]) -> Settings:
     try:
-        return model.model_validate(keys)
+        return section.model_validate(keys)
     except ValidationError as error:
         key, problem = explain(error)[0]
         option = next((f"--{part}: " for part in key if part in (*_FILE_KEYS, *_MODEL_KEYS)), "")
@@ -223,37 +199,30 @@ def _find(reader: SeriesReader, wanted: str | None, now: str | None) -> Fetched:
     # No more readings will come to a file's last period.
     settle_s = None if end_s is None else 0
     if wanted or not reader.series.group_by:
-        for found in reader.read(now_s, None, only=[wanted] if wanted else None, settle_s=settle_s):
-            return found
-    identifiers = reader.series_ids(now_s) if wanted or reader.series.group_by else []
-    if len(identifiers) == 1 and not wanted:
-        return _find(reader, identifiers[0], now)
-    if identifiers:
+        for fetched in reader.read(now_s, None, only=[wanted] if wanted else None, settle_s=settle_s):
+            return fetched
+    series_ids = reader.series_ids(now_s) if wanted or reader.series.group_by else []
+    if len(series_ids) == 1 and not wanted:
+        return _find(reader, series_ids[0], now)
+    if series_ids:
         asked = f"There is no series {wanted!r}" if wanted else f"{reader.series.name} is several series"
-        raise DataError(f"{asked}. Name one of {listed(identifiers)}.")
+        raise DataError(f"{asked}. Name one of {listed(series_ids)}.")
     raise DataError(reader.explain_empty(now_s))
 
 
-def _report(name: str, found: Fetched, series: SeriesConfig, notes: tuple[str, ...]) -> None:
-    if np.isnan(found.window.values).all():
-        raise DataError(
-            f"{name} has no complete {series.period}. {found.problem or 'More readings are needed.'}"
-        )
-    talk = [text for text in (*notes, found.problem, *found.notes) if text]
-    if conflicts := int(np.count_nonzero(found.flags & np.uint16(Flag.CONFLICT))):
-        hint = (
-            " If clocks changed then, name the zone with --timezone."
-            if series.reading and series.file
-            else ""
-        )
-        talk.append(f"In {counted(conflicts, series.period)}, {Flag.CONFLICT.words} and were left out.{hint}")
-    rises = np.diff(found.window.values[~np.isnan(found.window.values)])
-    if (
-        series.reading is None
-        and len(rises) >= 20
-        and (rises >= 0).mean() > 0.98
-        and (rises > 0).mean() > 0.5
-    ):
+def _report(name: str, fetched: Fetched, series: SeriesConfig, notes: tuple[str, ...]) -> None:
+    values = fetched.window.values[~np.isnan(fetched.window.values)]
+    if not len(values):
+        cause = fetched.problem or "More readings are needed."
+        raise DataError(f"{name} has no complete {series.period}. {cause}")
+    talk = [text for text in (*notes, fetched.problem, *fetched.notes) if text]
+    if conflicts := int(np.count_nonzero(fetched.flags & np.uint16(Flag.CONFLICT))):
+        talk.append(f"In {counted(conflicts, series.period)}, {Flag.CONFLICT.words} and were left out.")
+        if series.reading and series.file:
+            talk[-1] += " If clocks changed then, name the zone with --timezone."
+    rises = np.diff(values)
+    keeps_rising = len(rises) >= 20 and (rises >= 0).mean() > 0.98 and (rises > 0).mean() > 0.5
+    if series.reading is None and keeps_rising:
         talk.append("The values hardly ever fall. If they are a meter's register, add --reading counter.")
     for text in talk:
         say(f"{name}: {text}", aside=True)

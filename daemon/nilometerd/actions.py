@@ -1,13 +1,16 @@
-"""What an operator can ask for, checked and put in the queue. The API and the commands both come here."""
+"""What an operator can ask for, checked and put in the queue. The API and the commands both come here.
+
+An action that queues a request is named as its route, and takes the keys of that route's body.
+"""
 
 from collections.abc import Sequence
 from itertools import groupby
 from operator import itemgetter
 
 from nilometerd.records import Action, Series
-from nilometerd.state import requests
+from nilometerd.state import requests, versions
 from nilometerd.state.database import Database, transaction
-from nilometerd.views import lookup, models
+from nilometerd.views import lookup
 from nilometerd.views import requests as request_views
 from nilometerd.views.lookup import RefusedError, UnknownError
 from nilometerd.views.shapes import Request
@@ -15,10 +18,10 @@ from nilometerd.views.shapes import Request
 MOST_OPEN = 1000
 
 
-def retrain(db: Database, wanted: Sequence[str], force: bool, now_s: float) -> Request:
-    if not (series := lookup.matching(db, wanted)):
+def retrain(db: Database, now_s: float, series: Sequence[str], force: bool) -> Request:
+    if not (numbers := lookup.matching(db, series)):
         raise RefusedError("No series has been found yet. `nilometer status` says how things stand.")
-    return _submit(db, Action("retrain", force), series, now_s)
+    return _submit(db, Action("retrain", force), numbers, now_s)
 
 
 def cancel_retraining(db: Database, wanted: Sequence[str]) -> int:
@@ -31,15 +34,15 @@ def cancel_retraining(db: Database, wanted: Sequence[str]) -> int:
     return len({one for _, one in found})
 
 
-def rollback(db: Database, name: str, version: int | None, now_s: float) -> Request:
-    series = _active(db, name)
-    if version is not None and all(v["number"] != version for v in models.history(db, series)["versions"]):
-        raise UnknownError(f"{series.series_id!r} has no version {version}. `nilometer models` lists them.")
-    return _submit(db, Action("rollback", version=version), [series.id], now_s)
+def rollback(db: Database, now_s: float, series: str, version: int | None) -> Request:
+    active = _active(db, series)
+    if version is not None and all(stored.number != version for stored in versions.of(db, active)):
+        raise UnknownError(f"{active.series_id!r} has no version {version}. `nilometer models` lists them.")
+    return _submit(db, Action("rollback", version=version), [active.id], now_s)
 
 
-def release(db: Database, name: str, now_s: float) -> Request:
-    return _submit(db, Action("release"), [_active(db, name).id], now_s)
+def release(db: Database, now_s: float, series: str) -> Request:
+    return _submit(db, Action("release"), [_active(db, series).id], now_s)
 
 
 def _active(db: Database, name: str) -> Series:

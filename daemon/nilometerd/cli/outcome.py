@@ -32,11 +32,11 @@ def report(folder: Path, number: int, before: Before) -> None:
         request, output_failure = request_views.request(db, number, None), health.load(db).output_failure
         series = {one.series_id: one for one in series_table.every(db)}
 
+    forecast_due = request["kind"] != "release"
+
     def is_undone(item: Item) -> bool:
-        forecast_due = request["kind"] != "release"
-        return item["state"] != "done" or (
-            forecast_due and series[item["series_id"]].status in WITHOUT_FORECAST
-        )
+        without_forecast = series[item["series_id"]].status in WITHOUT_FORECAST
+        return item["state"] != "done" or (forecast_due and without_forecast)
 
     def rank(item: Item) -> tuple[bool, float]:
         return not is_undone(item), -abs(_change(series[item["series_id"]], before) or 0)
@@ -45,7 +45,7 @@ def report(folder: Path, number: int, before: Before) -> None:
     for item in items[:MOST_SHOWN]:
         one = series[item["series_id"]]
         say(f"{one.series_id}: {item['outcome']}")
-        if item["state"] == "done" and request["kind"] != "release":
+        if item["state"] == "done" and forecast_due:
             say(f"  {_movement(one, before)}")
     if len(items) > MOST_SHOWN:
         say(f"... and {len(items) - MOST_SHOWN:,} more. `nilometer models SERIES` has each verdict.")

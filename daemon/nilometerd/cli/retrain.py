@@ -36,13 +36,8 @@ def command(config_path: Path, series: tuple[str, ...], wait: bool, force: bool,
         _cancel(config.state_dir, series)
         return
     undo = shlex.join(["nilometer", "retrain", "--config", str(config_path), "--cancel", *series])
-    submission = Submission(
-        "Retraining",
-        lambda client: client.post("retrain", series=series, force=force),
-        lambda db, now_s: actions.retrain(db, series, force, now_s),
-        f"To cancel it: {undo}",
-    )
-    carry_out(config, submission, wait=wait)
+    asked = {"series": series, "force": force}
+    carry_out(config, Submission("Retraining", actions.retrain, asked, f"To cancel it: {undo}"), wait=wait)
 
 
 def _cancel(folder: Path, series: tuple[str, ...]) -> None:

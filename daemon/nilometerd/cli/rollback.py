@@ -23,15 +23,7 @@ def command(config_path: Path, series: str, version: int | None, release: bool) 
     if release and version is not None:
         raise click.UsageError("--release takes no VERSION.")
     if release:
-        submission = Submission(
-            "Releasing",
-            lambda client: client.post("release", series=series),
-            lambda db, now_s: actions.release(db, series, now_s),
-        )
+        submission = Submission("Releasing", actions.release, {"series": series})
     else:
-        submission = Submission(
-            "Rolling back",
-            lambda client: client.post("rollback", series=series, version=version),
-            lambda db, now_s: actions.rollback(db, series, version, now_s),
-        )
+        submission = Submission("Rolling back", actions.rollback, {"series": series, "version": version})
     carry_out(load(config_path), submission)

@@ -14,7 +14,6 @@ from nilometerd.cli.progress import progress_bar
 from nilometerd.cli.text import say
 from nilometerd.config import Config, verify
 from nilometerd.logs import start_logging
-from nilometerd.state.database import Database
 from nilometerd.views import requests as request_views
 from nilometerd.views.shapes import Request
 from nilometerd.web.client import Client, NoAnswerError, reach
@@ -26,8 +25,9 @@ INTERRUPTED = 130
 
 class Submission(NamedTuple):
     label: str
-    through_daemon: Callable[[Client], Request]
-    on_state: Callable[[Database, float], Request]
+    action: Callable[..., Request]
+    """One of `actions`. A running daemon has a route of the same name."""
+    arguments: dict[str, object]
     if_left: str = ""
     """What to tell someone who stops waiting."""
 
@@ -40,7 +40,7 @@ def carry_out(config: Config, submission: Submission, *, wait: bool = True) -> N
             _alone(config, submission)
             return
         before = outcome.forecasts(folder) if wait else {}
-        request = submission.through_daemon(client)
+        request = client.post(submission.action.__name__, **submission.arguments)
         if not wait:
             series = counted(sum(request["counts"].values()), "series")
             say(f"Request {request['id']}, for {series}, is {request['state']}. Add --wait to follow it.")
@@ -76,7 +76,7 @@ def _alone(config: Config, submission: Submission) -> None:
     start_logging()
     with standalone_worker(config, resume=True) as worker:
         before = outcome.forecasts(config.state_dir)
-        request = submission.on_state(worker.db, worker.health.cycle_s)
+        request = submission.action(worker.db, worker.health.cycle_s, **submission.arguments)
         with _leavable(request, submission), progress_bar(submission.label) as show:
             shown_s = 0.0
 

@@ -62,7 +62,7 @@ def routes(service: Service) -> APIRouter:
     def retrain(asked: Retrain) -> Request:
         """Reread the history, retune and reissue. Repeating an open request gives that request."""
         with closing(connect(folder)) as db:
-            return _logged(actions.retrain(db, asked.series, asked.force, service.clock()))
+            return _logged(actions.retrain(db, service.clock(), asked.series, asked.force))
 
     @router.post("/retrain/cancel")
     def cancel_retraining(asked: Selection) -> Cancelled:
@@ -76,13 +76,13 @@ def routes(service: Service) -> APIRouter:
     def rollback(asked: Rollback) -> Request:
         """Restore a version's settings, reissue, and hold them until released."""
         with closing(connect(folder)) as db:
-            return _logged(actions.rollback(db, asked.series, asked.version, service.clock()))
+            return _logged(actions.rollback(db, service.clock(), asked.series, asked.version))
 
     @router.post("/release", status_code=202)
     def release(asked: Release) -> Request:
         """End a rollback's hold, so that retunes resume."""
         with closing(connect(folder)) as db:
-            return _logged(actions.release(db, asked.series, service.clock()))
+            return _logged(actions.release(db, service.clock(), asked.series))
 
     @router.post("/requests/{number}/cancel")
     def cancel_request(number: RequestId) -> Request:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from datetime import time as time_of_day
 from zoneinfo import ZoneInfo
@@ -13,32 +14,28 @@ def morning_s(day: date, zone: ZoneInfo) -> float:
     return datetime.combine(day, MORNING, zone).timestamp()
 
 
+@dataclass
 class DemoClock:
     """Stands on `first` until it is started, and stays on `last` once it is there."""
 
-    def __init__(
-        self,
-        first: date,
-        last: date,
-        zone: ZoneInfo,
-        day_s: int,
-        timer: Callable[[], float] = time.monotonic,
-    ) -> None:
-        self._first, self._last, self._zone, self.day_s = first, last, zone, day_s
-        self._timer = timer
-        self._started_s: float | None = None
+    first: date
+    last: date
+    zone: ZoneInfo
+    day_s: int
+    timer: Callable[[], float] = time.monotonic
+    _started_s: float | None = None
 
     def start(self) -> None:
-        self._started_s = self._timer()
+        self._started_s = self.timer()
 
     @property
     def day(self) -> date:
-        passed = 0 if self._started_s is None else (self._timer() - self._started_s) // self.day_s
-        return self._first + timedelta(days=min(passed, (self._last - self._first).days))
+        passed = 0 if self._started_s is None else (self.timer() - self._started_s) // self.day_s
+        return self.first + timedelta(days=min(passed, (self.last - self.first).days))
 
     @property
     def ended(self) -> bool:
-        return self.day == self._last
+        return self.day == self.last
 
     def __call__(self) -> float:
-        return morning_s(self.day, self._zone)
+        return morning_s(self.day, self.zone)

@@ -59,11 +59,5 @@ def config(state_dir: Path, port: int = 0, *, districts: bool = True) -> Config:
         }
         for name, capacity in _CAPACITIES_L_S.items()
     ]
-    return Config.model_validate(
-        {
-            "timezone": "Europe/Rome",
-            "state_dir": state_dir,
-            "listen": f"127.0.0.1:{port}",
-            "series": [*daily, _RIVER] if districts else [_RIVER],
-        }
-    )
+    settings = {"timezone": "Europe/Rome", "state_dir": state_dir, "listen": f"127.0.0.1:{port}"}
+    return Config.model_validate(settings | {"series": [*daily, _RIVER] if districts else [_RIVER]})

@@ -28,11 +28,10 @@ def live_through(state_dir: Path, watchdog: Watchdog, progress: Progress) -> Non
     days = [utility.OPENING_DAY - timedelta(days=back) for back in range(WARM_UP_DAYS, -1, -1)]
     joined = MONTH.index_of(days[0])
     months = [MONTH.date_of(index) for index in range(joined - WARM_UP_MONTHS, joined + 1)]
+    river, everyone = utility.config(state_dir, districts=False), utility.config(state_dir)
     with locked(state_dir):
-        _cycles(
-            utility.config(state_dir, districts=False), months, watchdog, stage(progress, 0, _RIVER_SHARE)
-        )
-        _cycles(utility.config(state_dir), days, watchdog, stage(progress, _RIVER_SHARE, 1))
+        _cycles(river, months, watchdog, stage(progress, 0, _RIVER_SHARE))
+        _cycles(everyone, days, watchdog, stage(progress, _RIVER_SHARE, 1))
 
 
 def _cycles(config: Config, days: Sequence[date], watchdog: Watchdog, progress: Progress) -> None:

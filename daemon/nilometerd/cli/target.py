@@ -17,8 +17,7 @@ from nilometer.formatting import counted, listed
 from nilometer.periods import DAY, MONTH, PERIODS, Period
 from nilometer.readings.flags import Flag, FlagArray
 from nilometer.window import Window
-from nilometerd.cli import options as shared
-from nilometerd.cli.options import LAYOUT_KEYS, instant_s, layout_options, names, pairs_option, stacked
+from nilometerd.cli import options
 from nilometerd.cli.text import say
 from nilometerd.config import Config, SeriesConfig, load, verify
 from nilometerd.config.loading import explain
@@ -31,7 +30,7 @@ from nilometerd.ids import TagValues, series_id_of, split_id
 from nilometerd.ingest import Fetched, SeriesReader
 
 _METER_KEYS = ("reading", "day_start", "stamped", "reports", "longest_gap", "min_coverage", "rollover")
-_FILE_KEYS = (*LAYOUT_KEYS, "period", *_METER_KEYS, "unit", "output_unit", "covariates", "timezone")
+_FILE_KEYS = (*options.LAYOUT_KEYS, "period", *_METER_KEYS, "unit", "output_unit", "covariates", "timezone")
 _MODEL_KEYS = ("model", "model_options", "horizon", "country", "region")
 
 Settings = TypeVar("Settings", bound=BaseModel)
@@ -56,13 +55,13 @@ class Target:
         return self.definition.entry.reported_unit
 
 
-_source_options = stacked(
+_source_options = options.stacked(
     click.argument("subject", metavar="FILE|SERIES"),
     click.option(
         "--config", type=click.Path(path_type=Path), help="Take SERIES from this config, not a FILE."
     ),
-    shared.now_option,
-    layout_options,
+    options.now_option,
+    options.layout_options,
     click.option("--period", type=click.Choice(list(PERIODS)), help="Default: as the file is spaced."),
     click.option(
         "--reading",
@@ -71,7 +70,7 @@ _source_options = stacked(
     ),
     click.option("--timezone", metavar="ZONE", help="Whose days to count. Default: the file's own clock."),
     click.option("--day-start", metavar="HH:MM", help="When the day starts, if not at midnight."),
-    shared.stamped_option,
+    options.stamped_option,
     click.option(
         "--reports",
         type=click.Choice(["auto", "regularly", "on_change", "while_running"]),
@@ -87,13 +86,13 @@ _source_options = stacked(
     click.option(
         "--covariates",
         metavar="A,B",
-        callback=names,
+        callback=options.names,
         help="Columns of weather. Add :sum, :max or :min where the mean is not wanted.",
     ),
     click.option("--country", metavar="CC", help="Whose public holidays to follow."),
     click.option("--region", help="The state or province, for its own holidays."),
     click.option("--model", metavar="NAME", help="Default: auto."),
-    pairs_option("--option", "model_options", metavar="KEY=VALUE", help="For the model."),
+    options.pairs_option("--option", "model_options", metavar="KEY=VALUE", help="For the model."),
     click.option("--horizon", type=int, help="How many periods ahead."),
 )
 
@@ -102,23 +101,23 @@ def target_options(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the argument and options that name a series, and hand it the `target` they lead to."""
 
     @functools.wraps(command)
-    def with_target(subject: str, config: Path | None, now: str | None, **given: Any) -> None:
-        ours = {key: value for key in (*_FILE_KEYS, *_MODEL_KEYS) if (value := given.pop(key)) is not None}
-        command(target=open_target(subject, config, ours, now), **given)
+    def with_target(subject: str, config: Path | None, now: str | None, **rest: Any) -> None:
+        given = {key: value for key in (*_FILE_KEYS, *_MODEL_KEYS) if (value := rest.pop(key)) is not None}
+        command(target=open_target(subject, config, given, now), **rest)
 
     return _source_options(with_target)
 
 
 def open_target(
-    subject: str, config_path: Path | None, options: dict[str, Any], now: str | None = None
+    subject: str, config_path: Path | None, given: dict[str, Any], now: str | None = None
 ) -> Target:
-    """`options` are series keys. Talk about the readings goes to stderr."""
+    """`given` holds series keys. Talk about the readings goes to stderr."""
     if config_path is None:
-        config = _file_config(Path(subject), options)
+        config = _file_config(Path(subject), given)
         series, wanted = config.series[0], None
     else:
         config = load(config_path)
-        series, wanted = _configured(config, subject, options)
+        series, wanted = _configured(config, subject, given)
     verify(config.model_copy(update={"series": [series], "tls": None, "dask_scheduler": None}))
     with influx_if_configured(config.influxdb) as influx:
         reader = SeriesReader(config, series, influx)
@@ -128,17 +127,17 @@ def open_target(
     _report(name, fetched, series, table.notes if table else ())
     definition = Definition(config, series)
     window = definition.with_holidays(fetched.window, fetched.window.end)
-    horizon, column = options.get("horizon"), table.column if table else None
+    horizon, column = given.get("horizon"), table.column if table else None
     return Target(name, config, definition, window, fetched.flags, fetched.delays, horizon, column)
 
 
-def _file_config(path: Path, options: dict[str, Any]) -> Config:
-    keys = {"name": path.stem[:200] or "readings", "file": path, **options}
-    keys["covariates"] = dict(map(_covariate, options.get("covariates", ())))
-    location = _validated(Location, {key: options.get(key) for key in LAYOUT_KEYS})
+def _file_config(path: Path, given: dict[str, Any]) -> Config:
+    keys = {"name": path.stem[:200] or "readings", "file": path, **given}
+    keys["covariates"] = dict(map(_covariate, given.get("covariates", ())))
+    location = _validated(Location, {key: given.get(key) for key in options.LAYOUT_KEYS})
     table = load_table(path, layout_of(location, covariates=list(keys["covariates"])))
     if "period" not in keys:
-        keys["period"] = _period(path, pace_of(table), options.get("reading"), options.get("reports"))
+        keys["period"] = _period(path, pace_of(table), given.get("reading"), given.get("reports"))
     zone = keys.pop("timezone", None) or written_zone(table).key
     return _validated(Config, {"timezone": zone, "series": [keys]})
 
@@ -171,16 +170,16 @@ def series_and_group(config: Config, subject: str) -> tuple[SeriesConfig, TagVal
     return series, group
 
 
-def _configured(config: Config, subject: str, options: dict[str, Any]) -> tuple[SeriesConfig, str | None]:
+def _configured(config: Config, subject: str, given: dict[str, Any]) -> tuple[SeriesConfig, str | None]:
     """The definition, and the series_id that is wanted of it, if any."""
-    if stray := [key.replace("_", "-") for key in _FILE_KEYS if key in options]:
+    if stray := [key.replace("_", "-") for key in _FILE_KEYS if key in given]:
         raise ConfigError(f"--{stray[0]} is for a FILE. With --config, set it in the config.")
     series, group = series_and_group(config, subject)
     name = series.name
-    if "model" in options and options["model"] != series.model:
-        options = {"model_options": {}} | options
-    checked = _validated(SeriesConfig, {"name": name, "file": ".", "period": series.period, **options})
-    series = series.model_copy(update={key: getattr(checked, key) for key in options})
+    if "model" in given and given["model"] != series.model:
+        given = {"model_options": {}} | given
+    checked = _validated(SeriesConfig, {"name": name, "file": ".", "period": series.period, **given})
+    series = series.model_copy(update={key: getattr(checked, key) for key in given})
     return series, series_id_of(name, group) if group else None
 
 
@@ -195,7 +194,8 @@ def _validated(section: type[Settings], keys: dict[str, Any]) -> Settings:
 
 def _find(reader: SeriesReader, wanted: str | None, now: str | None) -> Fetched:
     end_s = None if now else reader.end_of_files_s()
-    now_s = instant_s(now, reader.calendar.zone) if now else int(time.time()) if end_s is None else end_s
+    usual_s = int(time.time()) if end_s is None else end_s
+    now_s = options.instant_s(now, reader.calendar.zone) if now else usual_s
     # No more readings will come to a file's last period.
     settle_s = None if end_s is None else 0
     if wanted or not reader.series.group_by:

@@ -5,19 +5,11 @@ import gzip
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import chain
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from nilometer.errors import ConfigError
 from nilometerd.config.influxdb import InfluxConfig
-from nilometerd.connectors.influx import replies
-from nilometerd.connectors.influx.errors import (
-    InfluxError,
-    NotPermittedError,
-    RejectedLinesError,
-    TryLaterError,
-    UnreachableError,
-    classify,
-)
+from nilometerd.connectors.influx import errors, replies
 from nilometerd.connectors.influx.replies import Rows
 
 _CONNECT_TIMEOUT_S = 10.0
@@ -26,7 +18,7 @@ _BLOCK_BYTES = 1 << 16
 _QUOTED_CHARACTERS = 300
 
 
-class Influx:
+class Influx(AbstractContextManager["Influx"]):
     """Connects at the first request. Every failure is an `InfluxError`, and none holds a secret."""
 
     def __init__(self, config: InfluxConfig) -> None:
@@ -79,7 +71,7 @@ class Influx:
                 body = reply.read(_BLOCK_BYTES)
                 if reply.status != 204:
                     raise replies.ReportedError(replies.complaint(body))
-        except RejectedLinesError:
+        except errors.RejectedLinesError:
             # Later versions object to an empty write, once they have accepted the sender.
             if lines:
                 raise
@@ -89,9 +81,6 @@ class Influx:
         client, self._client = self._client, None
         if client is not None:
             client.rest_client.pool_manager.clear()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -103,7 +92,7 @@ class Influx:
         try:
             secret = config.secret()
         except ConfigError as error:
-            raise NotPermittedError("Cannot sign in to InfluxDB", str(error)) from None
+            raise errors.NotPermittedError("Cannot sign in to InfluxDB", str(error)) from None
         token = f"{config.username}:{secret}" if config.username else secret
         if secret and token:
             self._secrets = (base64.b64encode(token.encode()).decode(), secret)
@@ -145,7 +134,7 @@ class Influx:
         # The causes are left off, since the library's own messages repeat headers and bodies.
         except ApiException as error:
             if not error.status:
-                raise UnreachableError(
+                raise errors.UnreachableError(
                     f"No secure connection to InfluxDB at {self.config.url}: {self._quote(error.reason)}",
                     "Check that it serves https under that name. For a private CA, set influxdb.ca_file.",
                 ) from None
@@ -154,7 +143,7 @@ class Influx:
         except replies.ReportedError as error:
             raise self._refusal(path, parameters, 200, str(error), None) from None
         except replies.BrokenReplyError:
-            raise TryLaterError(
+            raise errors.TryLaterError(
                 f"The reply from {self.config.url} broke off or is not InfluxDB's",
                 "If this lasts, check influxdb.url and any proxy in front of InfluxDB.",
             ) from None
@@ -167,9 +156,9 @@ class Influx:
 
     def _refusal(
         self, path: str, parameters: dict[str, str | None], status: int, said: str, retry_after: str | None
-    ) -> InfluxError:
-        kind = classify(status, said, writing=path == "/write")
-        if kind is NotPermittedError:
+    ) -> errors.InfluxError:
+        kind = errors.classify(status, said, writing=path == "/write")
+        if kind is errors.NotPermittedError:
             self.close()  # The secret may have been replaced since it was read.
         action = "write to" if path == "/write" else "query on"
         code = "" if status == 200 else f"HTTP {status}, "
@@ -178,19 +167,19 @@ class Influx:
         wait_s = min(float(retry_after), _LONGEST_WAIT_S) if retry_after and retry_after.isdecimal() else None
         return kind(cause, retry_after=wait_s)
 
-    def _lost(self, error: Exception, *, answered: bool) -> InfluxError:
+    def _lost(self, error: Exception, *, answered: bool) -> errors.InfluxError:
         from urllib3.exceptions import NewConnectionError, TimeoutError
 
         if isinstance(error, TimeoutError) and not isinstance(error, NewConnectionError):
-            return UnreachableError(
+            return errors.UnreachableError(
                 f"InfluxDB at {self.config.url} did not answer in time",
                 "Check the server and the network; if it is merely slow, raise influxdb.timeout.",
             )
         if answered:
-            return TryLaterError(f"The reply from {self.config.url} broke off")
+            return errors.TryLaterError(f"The reply from {self.config.url} broke off")
         reason = error.__cause__ or error.__context__ or error
         words = getattr(reason, "strerror", None) or str(reason)
-        return UnreachableError(f"Cannot reach InfluxDB at {self.config.url} ({self._quote(words)})")
+        return errors.UnreachableError(f"Cannot reach InfluxDB at {self.config.url} ({self._quote(words)})")
 
     def _quote(self, said: str) -> str:
         """A stranger's words as one short line without secrets, for a proxy may echo the request."""

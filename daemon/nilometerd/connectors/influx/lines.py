@@ -4,7 +4,7 @@ One point is always one line, so a batch may be split at any newline.
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from math import isfinite
 
@@ -42,21 +42,16 @@ def original(value: str) -> str:
     return _STOOD_IN.sub(lambda found: _ORIGINALS.get(found[0], found[0][-1]), value)
 
 
-def tag_set(tags: Mapping[str, str]) -> str:
-    """Tags as `,key=value...`, fit to append to a prefix. An empty value is InfluxDB's word for no tag."""
-    return "".join(
-        f",{_key(key)}={stored(value).translate(_KEY)}" for key, value in sorted(tags.items()) if value
-    )
-
-
 def prefix(measurement: str, tags: Mapping[str, str] | None = None) -> str:
-    """The part of a line that names its series."""
+    """The part of a line that names its series. An empty value is InfluxDB's word for no tag."""
     if not measurement or measurement[0] == "#" or _UNFIT_FOR_A_NAME.search(measurement):
         raise DataError(
             f"InfluxDB cannot store a measurement named {measurement!r}. "
             "Choose a name without backslashes or control characters that does not start with #."
         )
-    return measurement.translate(_MEASUREMENT) + tag_set(tags or {})
+    present = sorted((key, value) for key, value in (tags or {}).items() if value)
+    pairs = (f"{_key(key)}={stored(value).translate(_KEY)}" for key, value in present)
+    return ",".join([measurement.translate(_MEASUREMENT), *pairs])
 
 
 def line(series: str, fields: Mapping[str, Value], time_s: int) -> str:
@@ -77,10 +72,6 @@ def line(series: str, fields: Mapping[str, Value], time_s: int) -> str:
         elif isfinite(value):
             parts.append(f"{_key(name)}={float(value)!r}")
     return f"{series} {','.join(parts)} {time_s:d}\n" if parts else ""
-
-
-def encode(lines: Iterable[str]) -> bytes:
-    return "".join(lines).encode()
 
 
 @lru_cache(maxsize=1024)

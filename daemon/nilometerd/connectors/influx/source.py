@@ -114,7 +114,8 @@ class InfluxSource:
         times, values, *tags = zip(*chunk.values, strict=True)
         readings = Readings(np.array(times, np.int64), _numbers(values))
         skipped = (*self.group_by, *self.location.ignore_tags)
-        columns = {key: tag for key, tag in zip(chunk.columns[2:], tags, strict=True) if key not in skipped}
+        named = zip(chunk.columns[2:], tags, strict=True)
+        columns = {key: cells for key, cells in named if key not in skipped}
         if all(cells.count(cells[0]) == len(cells) for cells in columns.values()):
             number = self._sender(columns, [cells[0] for cells in columns.values()])
             return readings._replace(senders=np.full(len(times), number)) if number else readings

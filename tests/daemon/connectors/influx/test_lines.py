@@ -7,12 +7,16 @@ from hypothesis import strategies as st
 
 from nilometer.errors import DataError
 from nilometerd.connectors.influx import influxql
-from nilometerd.connectors.influx.lines import Integer, encode, line, original, prefix, stored
+from nilometerd.connectors.influx.lines import Integer, line, original, prefix, stored
 
 PUNCTUATION = " ,=\"'#/;%<é水n"
 any_text = st.text(PUNCTUATION + "\\\n\r\t\0\u240a\u29f5\u2426", min_size=1, max_size=6)
 names = st.text(PUNCTUATION, min_size=1, max_size=5)
 numbers = itertools.count()
+
+
+def encode(lines):
+    return "".join(lines).encode()
 
 
 @settings(max_examples=500)

@@ -4,8 +4,6 @@ An action that queues a request is named as its route, and takes the keys of tha
 """
 
 from collections.abc import Sequence
-from itertools import groupby
-from operator import itemgetter
 
 from nilometerd.records import Action, Series
 from nilometerd.state import requests, versions
@@ -29,8 +27,8 @@ def cancel_retraining(db: Database, wanted: Sequence[str]) -> int:
     series = set(lookup.matching(db, wanted))
     with transaction(db):
         found = [(number, one) for number, one in requests.open_retrains(db) if one in series]
-        for number, items in groupby(found, itemgetter(0)):
-            requests.cancel(db, number, [one for _, one in items])
+        for number, one in found:
+            requests.cancel(db, number, [one])
     return len({one for _, one in found})
 
 

@@ -140,9 +140,8 @@ class Preflight:
         leads = sum(self._counts[one.name] * one.horizon for one in self.config.series)
         fewest = 1 + leads + self._counts.total() * len(SIDE_MEASUREMENTS)
         most = fewest + leads * MOST_REVISIONS
-        text = (
-            f"The output makes {fewest:,} InfluxDB series in {database!r}, and up to {most:,} with revisions."
-        )
+        size = f"{fewest:,} InfluxDB series in {database!r}"
+        text = f"The output makes {size}, and up to {most:,} with revisions."
         if too_many := most > _SERIES_LIMIT:
             text += " InfluxDB 1.x allows a million: raise max-series-per-database."
         yield Finding("warning" if too_many else "ok", "Output", text)

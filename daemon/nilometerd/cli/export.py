@@ -47,9 +47,8 @@ def command(
         raise click.UsageError("--from comes after --to. Put the earlier date in --from.")
     config, count = load(config_path), 0
     require_safe(out, config)
-    wanted = export.Selection(
-        first.date() if first else date.min, last.date() if last else date.max, lead, all_revisions
-    )
+    first_day, last_day = first.date() if first else date.min, last.date() if last else date.max
+    wanted = export.Selection(first_day, last_day, lead, all_revisions)
     with explained(config.state_dir), snapshot(config.state_dir) as db:
         chosen, now_s = lookup.chosen(db, series), health.load(db).cycle_s
         # Without the byte order mark, Excel garbles names and units that are not ASCII.

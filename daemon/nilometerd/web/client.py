@@ -37,13 +37,11 @@ class Client:
     def post(self, path: str, **body: object) -> Any:
         return self._ask("POST", f"/api/{path}", json.dumps(body))
 
-    def _ask(self, method: str, target: str, body: str | None) -> Any:
+    def _ask(self, method: str, target: str, body: str | None, retries: int = MOST_RETRIES) -> Any:
         status, reply = self._exchange(method, target, body)
-        for _ in range(MOST_RETRIES):
-            if status != http.client.TOO_MANY_REQUESTS:
-                break
+        if status == http.client.TOO_MANY_REQUESTS and retries:
             time.sleep(1)
-            status, reply = self._exchange(method, target, body)
+            return self._ask(method, target, body, retries - 1)
         if status == http.client.UNAUTHORIZED:
             raise NilometerError("The token file has changed since the daemon started. Restart the daemon.")
         if status >= http.client.BAD_REQUEST:

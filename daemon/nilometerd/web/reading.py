@@ -19,6 +19,8 @@ MOST_PERIODS = 20_000
 
 SeriesId = Annotated[str, Query(alias="id", max_length=LONGEST_NAME, description="The series_id.")]
 RequestId = Annotated[int, Path(ge=0, le=LARGEST_NUMBER)]
+RowLimit = Annotated[int, Query(ge=0, le=MOST_ROWS)]
+_PERIODS = Query(ge=1, le=MOST_PERIODS)
 Notice = Callable[[], str | None]
 
 
@@ -34,14 +36,14 @@ def routes(service: Service, notice: Notice) -> APIRouter:
         search: Annotated[str, Query(max_length=200, description="Words of an id or of tag values.")] = "",
         status: Annotated[str, Query(max_length=200, description="Only series with this status.")] = "",
         offset: Annotated[int, Query(ge=0, le=LARGEST_NUMBER)] = 0,
-        limit: Annotated[int, Query(ge=0, le=MOST_ROWS)] = 100,
+        limit: RowLimit = 100,
     ) -> Fleet:
         """The fleet, worst first, with counts per status and the daemon's health."""
         with snapshot(folder) as db:
             return fleet.fleet(db, about(db), search, status, offset, limit)
 
     @router.get("/series/detail")
-    def show_series(name: SeriesId, last: Annotated[int, Query(ge=1, le=MOST_PERIODS)] = 400) -> Detail:
+    def show_series(name: SeriesId, last: Annotated[int, _PERIODS] = 400) -> Detail:
         """The `last` periods of readings, forecasts of record and events, and the newest outlook."""
         with snapshot(folder) as db:
             return series.detail(db, service.config, lookup.one(db, name), about(db), last)
@@ -57,9 +59,7 @@ def routes(service: Service, notice: Notice) -> APIRouter:
             return forecasts.issued(db, lookup.one(db, name), first, last)
 
     @router.get("/accuracy")
-    def show_accuracy(
-        name: SeriesId, last: Annotated[int | None, Query(ge=1, le=MOST_PERIODS)] = None
-    ) -> Accuracy:
+    def show_accuracy(name: SeriesId, last: Annotated[int | None, _PERIODS] = None) -> Accuracy:
         """Each lead's live scores over the `last` periods; by default, 90 days or 36 months."""
         with snapshot(folder) as db:
             return series.accuracy(db, service.config, lookup.one(db, name), service.clock(), last)
@@ -77,9 +77,7 @@ def routes(service: Service, notice: Notice) -> APIRouter:
             return request_views.still_open(db)
 
     @router.get("/requests/{number}")
-    def show_request(
-        number: RequestId, limit: Annotated[int, Query(ge=0, le=MOST_ROWS)] = request_views.USUAL_ITEMS
-    ) -> Request:
+    def show_request(number: RequestId, limit: RowLimit = request_views.USUAL_ITEMS) -> Request:
         """A request's progress, and the outcome for up to `limit` of its series."""
         with snapshot(folder) as db:
             return request_views.request(db, number, limit)

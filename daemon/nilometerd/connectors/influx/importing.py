@@ -78,26 +78,22 @@ def find_place(
     )
 
 
-def holds_integers(influx: Influx, place: Place) -> bool:
-    """Whether the field has been written as integers, beside which InfluxDB refuses a float."""
-    statement = f"SHOW FIELD KEYS FROM {identifier(place.location.measurement or '')}"
-    reply = influx.query(statement, place.database, place.location.retention_policy)
-    return {row[1] for rows in reply for row in rows.values if row[0] == place.location.field} == {"integer"}
-
-
 def write(influx: Influx, place: Place, readings: Readings, progress: Progress) -> None:
     """Newest first, so that an interrupted import leaves the history that matters most."""
-    integers = holds_integers(influx, place)
+    measurement, field = place.location.measurement or "", place.location.field or ""
+    policy = place.location.retention_policy
+    reply = influx.query(f"SHOW FIELD KEYS FROM {identifier(measurement)}", place.database, policy)
+    # Beside a field that has been written as integers, InfluxDB refuses a float.
+    integers = {row[1] for rows in reply for row in rows.values if row[0] == field} == {"integer"}
     if integers and (fractions := readings.values != np.rint(readings.values)).any():
         raise DataError(
             f"{place} holds integers, and the file has {readings.values[fractions][0]}, so nothing was written. "
             "Round the file's values, or name the file under the series' `history`."
         )
-    series, field = lines.prefix(place.location.measurement or "", place.tags), place.location.field or ""
-    count = len(readings.times_s)
+    series, count = lines.prefix(measurement, place.tags), len(readings.times_s)
     for stop in range(count, 0, -_BATCH):
         batch = slice(max(stop - _BATCH, 0), stop)
         points = zip(readings.times_s[batch].tolist(), readings.values[batch].tolist(), strict=True)
         text = (lines.line(series, {field: lines.Integer(v) if integers else v}, at_s) for at_s, v in points)
-        influx.write(place.database, "".join(text).encode(), place.location.retention_policy)
+        influx.write(place.database, "".join(text).encode(), policy)
         progress(1 - batch.start / count)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from nilometer.analysis import Analysis
 
 
-class Options(TypedDict, total=False):
+class Keywords(TypedDict, total=False):
     period: str
     """Needed for readings without dates."""
     start: date | str
@@ -41,7 +41,7 @@ class Options(TypedDict, total=False):
     screening: bool
 
 
-def forecast(readings: Data, horizon: int | None = None, **options: Unpack[Options]) -> pd.DataFrame:
+def forecast(readings: Data, horizon: int | None = None, **options: Unpack[Keywords]) -> pd.DataFrame:
     """Forecast the periods after the last of the daily or monthly readings: 7 days or 3 months by default.
 
     One row per period, indexed by its start, with `lead`, `forecast`, the four bounds and `model`.
@@ -51,7 +51,7 @@ def forecast(readings: Data, horizon: int | None = None, **options: Unpack[Optio
     return _table([outlook], spec, history, _dated(readings, options))
 
 
-def backtest(readings: Data, last: int, horizon: int = 1, **options: Unpack[Options]) -> pd.DataFrame:
+def backtest(readings: Data, last: int, horizon: int = 1, **options: Unpack[Keywords]) -> pd.DataFrame:
     """What the daemon would have issued in each of the `last` periods: as `forecast`, plus each `reading`."""
     spec, history = _prepare(readings, horizon, options)
     outlooks = list(replay(spec, history, last))
@@ -78,13 +78,13 @@ def analyze(
     return analysis.analyze(spec.screened(history, history.end).sound, options=model_options)
 
 
-def _dated(readings: Data, options: Options) -> bool:
+def _dated(readings: Data, options: Keywords) -> bool:
     return is_dated(readings) or "start" in options
 
 
-def _prepare(readings: Data, horizon: int | None, options: Options) -> tuple[Spec, Window]:
-    if unknown := options.keys() - Options.__optional_keys__:
-        known = ", ".join(Options.__annotations__)
+def _prepare(readings: Data, horizon: int | None, options: Keywords) -> tuple[Spec, Window]:
+    if unknown := options.keys() - Keywords.__optional_keys__:
+        known = ", ".join(Keywords.__annotations__)
         raise TypeError(f"There is no option {min(unknown)!r}. There are: {known}.")
     history = to_window(readings, options.get("covariates"), options.get("period"), options.get("start"))
     spec = Spec.of(

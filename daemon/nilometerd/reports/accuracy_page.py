@@ -12,7 +12,7 @@ from nilometer.formatting import amount, counted, percent, quantity
 from nilometer.periods import MONTH, MONTHS, WEEKS
 from nilometer.scores import Scorecard
 from nilometerd.reports.accuracy import ReportSpan, SeriesAccuracy
-from nilometerd.reports.page import ORANGE, Block, Fact, Heading, Table, chart, draw_forecasts, render
+from nilometerd.reports.page import ORANGE, Block, Fact, Heading, PageTable, chart, draw_forecasts, render
 
 MOST_MISSES, FEW_MISSES = 5, 3
 MOST_ROWS = 12
@@ -76,7 +76,7 @@ def _fleet(accuracies: Sequence[SeriesAccuracy]) -> list[Block]:
         ]
         for one in ranked[:MOST_ROWS]
     ]
-    table = Table(["Series", "Scored", "Mean reading", "Error", "Bias", "Skill", "Within 80%"], rows)
+    table = PageTable(["Series", "Scored", "Mean reading", "Error", "Bias", "Skill", "Within 80%"], rows)
     title = "Series, least accurate first"
     if len(rows) < len(ranked):
         title = f"The {len(rows)} least accurate of {len(ranked):,} series"
@@ -96,7 +96,7 @@ def _crowded(one: SeriesAccuracy) -> bool:
     return length < MONTHS and len(one.periods) * length > MONTH.longest
 
 
-def _by_month(one: SeriesAccuracy) -> list[Table]:
+def _by_month(one: SeriesAccuracy) -> list[PageTable]:
     """Half a year to a table, as no more fits across a sheet."""
     months = np.array([one.series.calendar.start(index).month for index in one.periods])
     columns = [
@@ -105,12 +105,12 @@ def _by_month(one: SeriesAccuracy) -> list[Table]:
     ]
     labels = "Month", "Error", "Bias"
     halves = (zip(labels, *half, strict=True) for half in (columns[:6], columns[6:]) if half)
-    return [Table(heads, rows) for heads, *rows in halves]
+    return [PageTable(heads, rows) for heads, *rows in halves]
 
 
 def _miss_table(labels: list[str], rows: list[list[str]]) -> list[Block]:
     columns = [*labels, "Reading", "Forecast", "Forecast was", "95% range"]
-    return [Heading("Worst misses"), Table(columns, rows, len(labels))] if rows else []
+    return [Heading("Worst misses"), PageTable(columns, rows, len(labels))] if rows else []
 
 
 def _error(one: SeriesAccuracy, place: int) -> float:

@@ -10,7 +10,7 @@ from nilometer.formatting import amount, counted, quantity
 from nilometer.periods import YEARS
 from nilometerd.reports import analysis_charts as draw
 from nilometerd.reports import analysis_text as say
-from nilometerd.reports.page import Block, Fact, Heading, Table, chart, render
+from nilometerd.reports.page import Block, Fact, Heading, PageTable, chart, render
 
 
 def analysis_page(analysis: Analysis, name: str, unit: str | None) -> str:
@@ -77,7 +77,7 @@ def _models(analysis: Analysis, unit: str | None) -> Iterator[Block]:
         f"{say.models(analysis, unit)} These are the studies' models, which know nothing of the calendar or the "
         "weather. Nilometer's default model does; try it with nilometer backtest."
     )
-    yield Table(*say.score_table(analysis))
+    yield PageTable(*say.score_table(analysis))
     yield (
         "RMSE is the typical miss, with large misses counting most. An efficiency of 1 is perfect, and 0 is no "
         "better than the average. The last three columns are misses as shares of the reading."
@@ -100,7 +100,7 @@ def _models(analysis: Analysis, unit: str | None) -> Iterator[Block]:
         "much a model depends on the readings it happened to learn from. Readings stray much further, so plan "
         "with the intervals of nilometer forecast."
     )
-    yield Table(*say.outlook_table(analysis))
+    yield PageTable(*say.outlook_table(analysis))
 
 
 def _embeddings(analysis: Analysis) -> Iterator[Block]:
@@ -155,7 +155,7 @@ def _kernels(analysis: Analysis) -> Iterator[Block]:
         search, held_out = trial.search, say.score_cells(trial.scores)[:2]
         sigma2 = "-" if name == "linear" else amount(search.sigma2)
         rows.append([name, amount(search.gamma), sigma2, f"{search.error:.3g}", *held_out])
-    yield Table(columns, rows)
+    yield PageTable(columns, rows)
     search = kernels["rbf"].search
     if min(search.grids[0].errors.shape) > 1:
         near = np.mean(search.grids[0].errors <= 1.05 * search.error)

@@ -10,7 +10,7 @@ from nilometer.engine.backtest import Backtest
 from nilometer.periods import Period
 from nilometer.scores import Scorecard
 from nilometerd.reports.backtest_text import HEADS, KEY, rows
-from nilometerd.reports.page import GREY, INK, Block, Fact, Heading, Table, chart, draw_forecasts, render
+from nilometerd.reports.page import GREY, INK, Block, Fact, Heading, PageTable, chart, draw_forecasts, render
 
 
 def backtest_page(backtest: Backtest, name: str, summary: str, unit: str | None) -> str:
@@ -35,7 +35,7 @@ def backtest_page(backtest: Backtest, name: str, summary: str, unit: str | None)
         blocks.append(chart("Error by lead", "", _error_by_lead, leads, period, unit, wide=False))
         caption = "Dotted lines are the aim."
         blocks.append(chart("Readings within the intervals", caption, _coverage, leads, period, wide=False))
-    blocks += [Heading("Scores by lead"), Table(HEADS, rows(leads), labels=0), KEY]
+    blocks += [Heading("Scores by lead"), PageTable(HEADS, rows(leads), labels=0), KEY]
     return render(f"Backtest of {name}", summary, blocks)
 
 

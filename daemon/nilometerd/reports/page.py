@@ -50,7 +50,7 @@ class Fact(NamedTuple):
     detail: str = ""
 
 
-class Table(NamedTuple):
+class PageTable(NamedTuple):
     """The first `labels` columns hold words; the others hold numbers and are aligned right."""
 
     columns: Sequence[str]
@@ -65,7 +65,7 @@ class Chart(NamedTuple):
     wide: bool
 
 
-Block = Heading | list[Fact] | Table | Chart | str
+Block = Heading | list[Fact] | PageTable | Chart | str
 """A list of facts is a row of headline figures, and a string is a paragraph."""
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from nilometer.analysis import chaos
 from nilometer.analysis.importance import Importance, importance
-from nilometer.analysis.trial import KernelTrial, Split, Trial, study_scores
+from nilometer.analysis.trial import KernelTrial, ModelTrial, Split, study_scores
 from nilometer.dynamics import embedding
 from nilometer.dynamics.entropy_ratio import EntropyRatio, entropy_ratio
 from nilometer.dynamics.local_constant import LocalConstant, local_constant
@@ -46,7 +46,7 @@ class Analysis:
     verdict: chaos.Verdict
     importance: Importance | None
     held_out: int
-    models: dict[str, Trial]
+    models: dict[str, ModelTrial]
     naive_scores: dict[str, float]
     """Of repeating the last reading, on the same held-out periods."""
     kernels: dict[str, KernelTrial]

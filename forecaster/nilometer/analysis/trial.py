@@ -19,7 +19,7 @@ from nilometer.window import Window
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
+class ModelTrial:
     """Without bootstrap members a band has no width."""
 
     description: str
@@ -82,7 +82,7 @@ class Split:
         members = recipe.forecasts(self.window, settings, recipe.fit(self.past, settings), origins, 1)
         return Band.of(self._floored(members[..., 0]))
 
-    def trial(self, recipe: Recipe, horizon: int = 1, progress: Progress = silent) -> Trial:
+    def trial(self, recipe: Recipe, horizon: int = 1, progress: Progress = silent) -> ModelTrial:
         settings = recipe.tune(self.past, stage(progress, 0, 0.6))
         forecast = self.forecast(recipe, settings)
         progress(0.8)
@@ -93,7 +93,7 @@ class Split:
         if settings["learner"] == "elm":
             sensitivity = sensitivity_band(recipe.sensitivities(newest, settings, fitted))
         scored = study_scores(self.actual, forecast.mean)
-        return Trial(recipe.describe(settings), settings, forecast, scored, outlook, sensitivity)
+        return ModelTrial(recipe.describe(settings), settings, forecast, scored, outlook, sensitivity)
 
     def kernels(self, recipe: Recipe, progress: Progress = silent) -> dict[str, KernelTrial]:
         """Each kernel with its own grid search, on the recipe's inputs."""

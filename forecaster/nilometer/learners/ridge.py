@@ -8,7 +8,7 @@ from scipy.linalg import blas, cho_solve
 from nilometer.arrays import FloatArray
 
 
-class Line(NamedTuple):
+class RidgeFit(NamedTuple):
     slopes: FloatArray
     intercept: FloatArray
 
@@ -21,7 +21,7 @@ def _factor(centred: FloatArray, penalty: float | FloatArray) -> FloatArray:
 
 def fit(
     features: FloatArray, targets: FloatArray, penalty: float | FloatArray, weights: FloatArray | None = None
-) -> Line:
+) -> RidgeFit:
     """Minimise sum(weights * errors²) + sum(penalty * slopes²).
 
     Features are (n, p) and targets (n,) or (n, k). The penalty is one number or one per feature.
@@ -33,7 +33,7 @@ def fit(
     centred *= roots[:, None]
     moments = centred.T @ ((targets - level).T * roots).T
     slopes = np.asarray(cho_solve((_factor(centred, penalty), True), moments, check_finite=False), float)
-    return Line(slopes, level - centre @ slopes)
+    return RidgeFit(slopes, level - centre @ slopes)
 
 
 def nested_leave_one_out_errors(features: FloatArray, targets: FloatArray, penalty: float) -> FloatArray:

@@ -8,7 +8,7 @@ from nilometer.analysis import analyze
 from nilometer.periods import DAY, MONTH
 from nilometer.window import Window
 from nilometerd.reports.analysis import analysis_page
-from nilometerd.reports.page import Fact, Heading, Table, chart, render
+from nilometerd.reports.page import Fact, Heading, PageTable, chart, render
 from tests.support.systems import FLOWS, demand, noise
 
 AWKWARD = {
@@ -28,7 +28,7 @@ def test_text_stays_text():
     name = "St. John's <b>$x^$ 김천"
     figure = chart(name, name, lambda axes: axes.plot([1, 2], label=name))
     page = render(
-        name, name, [Heading(name), name, [Fact(name, name, name)], Table([name], [[name]]), figure]
+        name, name, [Heading(name), name, [Fact(name, name, name)], PageTable([name], [[name]]), figure]
     )
     assert "<b>" not in page
     assert page.count("&lt;b&gt;$x^$ 김천") == 14

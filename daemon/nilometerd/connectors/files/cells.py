@@ -39,7 +39,7 @@ def text_of(cell: Cell) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Block:
+class TextBlock:
     """Text cells of one pattern: their `rows` (n,) in the column, and their `digits` (n, zeros in it)."""
 
     pattern: str
@@ -60,7 +60,7 @@ class Block:
         return filled.view(f"S{len(letters)}")[:, 0]
 
 
-def blocks_of(texts: Sequence[str], rows: IntArray) -> Iterator[Block]:
+def blocks_of(texts: Sequence[str], rows: IntArray) -> Iterator[TextBlock]:
     """One block for each pattern among the texts, leaving out the empty ones."""
     width = min(max(map(len, texts), default=0), _LONGEST_CELL) or 1
     letters = np.array(texts, f"U{width}")[:, None].view(np.uint32)
@@ -70,7 +70,7 @@ def blocks_of(texts: Sequence[str], rows: IntArray) -> Iterator[Block]:
     for same in np.split(order, np.flatnonzero(patterns[order[1:]] != patterns[order[:-1]]) + 1):
         if len(same) and (pattern := trim(patterns[same[0]])):
             digits = letters[same][:, is_digit[same[0]]] - ord("0")
-            yield Block(pattern, rows[same], digits.astype(np.uint8))
+            yield TextBlock(pattern, rows[same], digits.astype(np.uint8))
 
 
 class Column:
@@ -78,7 +78,7 @@ class Column:
 
     def __init__(self, cells: Sequence[Cell] = (), name: str = "", first_line: int = 0) -> None:
         self.name, self.first_line, self.size = name, first_line, 0
-        self.blocks: list[Block] = []
+        self.blocks: list[TextBlock] = []
         self._typed: dict[int, Cell] = {}
         self.extend(cells)
 

@@ -9,7 +9,7 @@ import numpy as np
 from nilometer.arrays import BoolArray, FloatArray, IntArray
 from nilometer.errors import DataError
 from nilometer.readings.metering import DAY_S
-from nilometerd.connectors.files.cells import Block, Column, blocks_of
+from nilometerd.connectors.files.cells import Column, TextBlock, blocks_of
 from nilometerd.connectors.files.date_formats import COMPACT_DIGITS, DateFormat, date_format
 from nilometerd.connectors.files.numbers import rough_numbers
 from nilometerd.connectors.files.table import DateOrder
@@ -125,7 +125,7 @@ def _infer_order(
     return days
 
 
-def date_blocks(column: Column) -> list[tuple[Block, DateFormat]]:
+def date_blocks(column: Column) -> list[tuple[TextBlock, DateFormat]]:
     """The text that reads as dates or times, and the whole numbers whose digits may, such as 20240131."""
     rows, numbers = map(np.asarray, column.typed(float))
     compact = (numbers % 1 == 0) & (numbers >= 10 ** (COMPACT_DIGITS[0] - 1))

@@ -11,7 +11,7 @@ import numpy as np
 from nilometer.arrays import FloatArray
 from nilometer.errors import DataError
 from nilometer.screening import is_sentinel
-from nilometerd.connectors.files.cells import Block, Column
+from nilometerd.connectors.files.cells import Column, TextBlock
 from nilometerd.connectors.files.table import DecimalMark
 
 _NUMBER = (
@@ -33,7 +33,7 @@ class NumberFormat(NamedTuple):
     decimals: int
     unit: str
 
-    def read(self, block: Block) -> FloatArray:
+    def read(self, block: TextBlock) -> FloatArray:
         with np.errstate(over="ignore"):
             return block.fill(self.template).astype(np.float64)
 
@@ -57,14 +57,14 @@ def marks_shown(patterns: Iterable[str]) -> set[DecimalMark]:
     return {mark for forms in only for mark, form in forms.items() if "e" not in form.template}
 
 
-def _format(block: Block, mark: DecimalMark = "point") -> NumberFormat:
+def _format(block: TextBlock, mark: DecimalMark = "point") -> NumberFormat:
     """A block's format with the given mark if it has one, else with the other."""
     forms = number_formats(block.pattern)
     return forms.get(mark) or next(iter(forms.values()))
 
 
 def _infer_mark(
-    column: Column, blocks: list[Block], usual: DecimalMark | None, beside: set[DecimalMark]
+    column: Column, blocks: list[TextBlock], usual: DecimalMark | None, beside: set[DecimalMark]
 ) -> DecimalMark:
     """The decimal mark for ambiguous cells, such as 1,234, from the evidence of the others."""
     ambiguous = [block for block in blocks if _format(block, "point") != _format(block, "comma")]

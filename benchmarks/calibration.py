@@ -22,8 +22,7 @@ from nilometer.engine.spec import Spec
 from nilometer.engine.step import Outlook
 from nilometer.frames import to_window
 from nilometer.holidays import public_holidays
-from nilometer.models.auto.calendar import YEAR
-from nilometer.periods import DAY, MONTH, Period
+from nilometer.periods import DAY, MONTH, YEARS, Period
 from nilometer.window import Window, span
 
 LIMIT_LEVELS = (0.05, 0.25, 0.75, 0.95)
@@ -99,7 +98,7 @@ def alarms(one: Run, factor: float = 1.0) -> list[bool]:
 
 def unusual(runs: list[Run]) -> dict[str, float]:
     """Every alarm on the readings as published counts as false, though some are real bursts and floods."""
-    raised, year = [alarms(one) for one in runs], YEAR[runs[0].period]
+    raised, year = [alarms(one) for one in runs], runs[0].period.count(YEARS)
     return {
         "alarms a year": year * np.concatenate(raised).mean(),
         "worst series": year * max(map(np.mean, raised)),

@@ -7,11 +7,11 @@ import numpy as np
 from nilometer.arrays import BoolArray, FloatArray, IntArray
 from nilometer.errors import DataError
 from nilometer.formatting import amount, counted
-from nilometer.periods import Calendar
+from nilometer.periods import DAY_S, Calendar
 from nilometer.readings.convert import into_periods
 from nilometer.readings.dated import DAILY_STEP_S, MONTHLY_STEP_S, is_monthly, months_covered
 from nilometer.readings.edges import dates_covered, first_days_of, periods_at, periods_of
-from nilometer.readings.metering import DAY_S, Cutoff, Metering, Readings
+from nilometer.readings.metering import Cutoff, Metering, Readings
 from nilometer.readings.tidy import tidy
 
 _AGREEMENT = 1.25

@@ -3,9 +3,10 @@
 import numpy as np
 
 from nilometer.formatting import listed
+from nilometer.periods import DAY_S
 from nilometer.readings.dated import is_monthly
 from nilometer.readings.flags import Flag, FlagArray
-from nilometer.readings.metering import DAY_S, PeriodValues, Readings
+from nilometer.readings.metering import PeriodValues, Readings
 from nilometerd.connectors.influx.diagnosis import WRONG_PRECISION
 from nilometerd.connectors.protocols import Source, is_cut_short
 

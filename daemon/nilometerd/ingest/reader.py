@@ -6,7 +6,8 @@ from functools import partial
 from types import MappingProxyType
 
 from nilometer.errors import ConfigError
-from nilometer.readings.metering import DAY_S, Cutoff
+from nilometer.periods import DAY_S
+from nilometer.readings.metering import Cutoff
 from nilometer.readings.units import Conversion, conversion
 from nilometerd.config import Config, SeriesConfig
 from nilometerd.config.sources import Covariate, Location, Meter, Part

@@ -5,10 +5,10 @@ from datetime import time
 from zoneinfo import ZoneInfo
 
 from nilometer.arrays import IntArray
-from nilometer.periods import Calendar
+from nilometer.periods import DAY_S, Calendar
 from nilometer.readings.edges import edges_s
 from nilometer.readings.habit import FEWEST_READINGS
-from nilometer.readings.metering import DAY_S, REACH_S, WEEK_S, Metering
+from nilometer.readings.metering import REACH_S, WEEK_S, Metering
 
 CLOSING_READINGS = 8
 """How many readings of the period in progress can bear on the ended ones, once a meter is a week old."""

@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from nilometer.arrays import BoolArray, FloatArray, IntArray
-from nilometer.periods import DAY, MONTH, Calendar, Period
+from nilometer.periods import DAY, DAY_S, MONTH, Calendar, Period
 from nilometer.readings import dated, habit
 from nilometer.readings.differences import differences
 from nilometer.readings.edges import dates_covered, days_at, days_of, edges_s, first_days_of
 from nilometer.readings.flags import Flag
-from nilometer.readings.metering import DAY_S, HOUR_S, Cutoff, Metering, PeriodValues, Readings
+from nilometer.readings.metering import HOUR_S, Cutoff, Metering, PeriodValues, Readings
 from nilometer.readings.subdaily import Subdaily
 from nilometer.readings.tidy import Tidy, on_schedule, tidy
 

@@ -3,13 +3,13 @@
 import numpy as np
 
 from nilometer.arrays import BoolArray, FloatArray, IntArray
-from nilometer.periods import Calendar
+from nilometer.periods import DAY_S, Calendar
 from nilometer.readings import register
 from nilometer.readings.dated import ON_TIME_S, read_times
 from nilometer.readings.edges import edges_s, periods_at
 from nilometer.readings.flags import Flag
 from nilometer.readings.habit import FEWEST_READINGS
-from nilometer.readings.metering import DAY_S, HOUR_S, WEEK_S, Cutoff, Metering, PeriodValues
+from nilometer.readings.metering import HOUR_S, WEEK_S, Cutoff, Metering, PeriodValues
 from nilometer.readings.tidy import Tidy
 
 _LONGEST_SPREAD_S = 190 * DAY_S  # Half-yearly rounds.

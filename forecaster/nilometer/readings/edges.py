@@ -7,8 +7,8 @@ from functools import lru_cache
 import numpy as np
 
 from nilometer.arrays import IntArray
-from nilometer.periods import DAY, MONTH, Calendar, Period
-from nilometer.readings.metering import DAY_S, Metering
+from nilometer.periods import DAY, DAY_S, MONTH, Calendar, Period
+from nilometer.readings.metering import Metering
 
 _BLOCK = 64
 

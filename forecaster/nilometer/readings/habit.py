@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from nilometer.arrays import FloatArray, IntArray
+from nilometer.periods import DAY_S
 from nilometer.readings import pauses
-from nilometer.readings.metering import DAY_S, HOUR_S, REACH_S, WEEK_S, Metering
+from nilometer.readings.metering import HOUR_S, REACH_S, WEEK_S, Metering
 from nilometer.readings.pauses import LATE
 
 FEWEST_READINGS = 4

@@ -7,11 +7,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from nilometer.arrays import FloatArray, IntArray
-from nilometer.periods import Calendar, Period
+from nilometer.periods import DAY_S, Calendar, Period
 from nilometer.readings.flags import FlagArray
 
 HOUR_S = 3600
-DAY_S = 24 * HOUR_S
 WEEK_S = 7 * DAY_S
 
 REACH_S = 400 * DAY_S

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nilometer.arrays import BoolArray, FloatArray, IntArray
-from nilometer.readings.metering import DAY_S, HOUR_S
+from nilometer.periods import DAY_S
+from nilometer.readings.metering import HOUR_S
 
 LATE = 1.5
 """A regular meter has missed a reading once it is this many spacings since the last."""

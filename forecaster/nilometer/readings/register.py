@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from nilometer.arrays import BoolArray, FloatArray, IntArray
+from nilometer.periods import DAY_S
 from nilometer.readings.flags import Flag, FlagArray
 from nilometer.readings.habit import FEWEST_READINGS
-from nilometer.readings.metering import DAY_S, WEEK_S
+from nilometer.readings.metering import WEEK_S
 
 _REGISTER_SIZES = sorted([2.0**bits for bits in (15, 16, 24, 31, 32)] + [10.0**n for n in range(3, 13)])
 _PLAUSIBLE = 3

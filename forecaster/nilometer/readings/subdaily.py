@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from nilometer.arrays import BoolArray, FloatArray, IntArray
-from nilometer.periods import DAY
+from nilometer.periods import DAY, DAY_S
 from nilometer.readings.flags import Flag
 from nilometer.readings.habit import LONGEST_IDLE_S, Habit, learn
-from nilometer.readings.metering import DAY_S, WEEK_S, Cutoff, Metering
+from nilometer.readings.metering import WEEK_S, Cutoff, Metering
 from nilometer.readings.pauses import LATE
 from nilometer.readings.tidy import Tidy
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from nilometer.arrays import BoolArray, FloatArray, IntArray
 from nilometer.errors import DataError
-from nilometer.readings.metering import DAY_S
+from nilometer.periods import DAY_S
 from nilometerd.connectors.files.cells import Column, TextBlock, blocks_of
 from nilometerd.connectors.files.date_formats import COMPACT_DIGITS, DateFormat, date_format
 from nilometerd.connectors.files.numbers import rough_numbers

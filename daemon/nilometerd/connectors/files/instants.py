@@ -8,9 +8,10 @@ import numpy as np
 
 from nilometer.arrays import BoolArray, FloatArray, IntArray
 from nilometer.errors import ConfigError
+from nilometer.periods import DAY_S
 from nilometer.readings.dated import DAILY_STEP_S, MONTHLY_STEP_S
 from nilometer.readings.edges import months_of
-from nilometer.readings.metering import DAY_S, HOUR_S
+from nilometer.readings.metering import HOUR_S
 from nilometerd.connectors.files import Table
 
 Pace = Literal["sub-daily", "daily", "every few days", "monthly", "less than monthly"]

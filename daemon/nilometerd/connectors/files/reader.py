@@ -7,7 +7,7 @@ import numpy as np
 
 from nilometer.arrays import BoolArray, FloatArray
 from nilometer.errors import DataError
-from nilometer.readings.metering import DAY_S
+from nilometer.periods import DAY_S
 from nilometer.screening import is_sentinel
 from nilometerd.connectors.files import selection, validation
 from nilometerd.connectors.files.cells import pattern_of

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from nilometer.arrays import FloatArray
-from nilometer.readings.metering import DAY_S
+from nilometer.periods import DAY_S
 from nilometerd.connectors.files import dates
 from nilometerd.connectors.files.cells import Column, text_of
 from nilometerd.connectors.files.numbers import rough_numbers

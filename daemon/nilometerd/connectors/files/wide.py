@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nilometer.errors import DataError
-from nilometer.readings.metering import DAY_S
+from nilometer.periods import DAY_S
 from nilometerd.connectors.files import dates
 from nilometerd.connectors.files.cells import Column, text_of
 from nilometerd.connectors.files.dates import Timestamps

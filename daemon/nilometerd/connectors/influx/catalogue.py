@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from nilometer.readings.metering import DAY_S
+from nilometer.periods import DAY_S
 from nilometerd.connectors.influx import Influx
 from nilometerd.connectors.influx.errors import NotPermittedError, QueryError
 from nilometerd.connectors.influx.influxql import identifier

@@ -3,8 +3,7 @@
 from contextlib import suppress
 
 from nilometer.formatting import listed
-from nilometer.periods import Calendar
-from nilometer.readings.metering import DAY_S
+from nilometer.periods import DAY_S, Calendar
 from nilometerd.config.section import did_you_mean
 from nilometerd.config.sources import Location
 from nilometerd.connectors.influx import Influx, influxql

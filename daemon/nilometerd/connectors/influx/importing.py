@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from nilometer.errors import ConfigError, DataError
+from nilometer.periods import DAY_S
 from nilometer.progress import Progress
-from nilometer.readings.metering import DAY_S, Readings
+from nilometer.readings.metering import Readings
 from nilometerd.config import SeriesConfig
 from nilometerd.config.sources import Covariate, Location, Meter
 from nilometerd.connectors.influx import Influx, lines

@@ -65,7 +65,7 @@ def names(_context: click.Context, _option: click.Parameter, given: str | None) 
 
 pairs_option = partial(click.option, multiple=True, callback=_pairs)
 
-LAYOUT_KEYS = ("value", "time", "where", "sheet", "date_order", "decimal")
+LAYOUT_KEYS = ("value", "time", "where", "sheet", "date_order", "decimal", "encoding")
 """The parameters of `layout_options`. They are the config's keys, and None unless given."""
 
 layout_options = stacked(
@@ -75,4 +75,5 @@ layout_options = stacked(
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
     click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read 03/04/05."),
     click.option("--decimal", type=click.Choice(["point", "comma"]), help="How to read 1,234."),
+    click.option("--encoding", metavar="NAME", help="A text file's code page, such as windows-1250."),
 )

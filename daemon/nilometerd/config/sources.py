@@ -18,7 +18,8 @@ _OUTPUT_NAME = re.compile(
 )
 
 _INFLUX_KEYS = ("measurement", "field", "database", "retention_policy", "ignore_tags")
-_FILE_KEYS = ("file", "value", "time", "sheet", "date_order", "decimal")
+FILE_OPTIONS = ("value", "time", "sheet", "date_order", "decimal", "encoding")
+_FILE_KEYS = ("file", *FILE_OPTIONS)
 _METER_KEYS = ("reading", "unit", "stamped", "reports", "longest_gap", "min_coverage", "rollover")
 
 
@@ -72,6 +73,7 @@ class Location(Section):
     sheet: str | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     decimal: Literal["point", "comma"] | None = None
+    encoding: str | None = None
 
     reading: Literal["total", "rate", "counter", "level"] | None = None
     unit: Name | None = None

@@ -103,8 +103,7 @@ class RawTable:
         )
         if not found:
             known = ", ".join(map(repr, self.names[:40]))
-            hint = "" if name.isascii() else " If their letters look wrong, save the file as UTF-8."
-            raise NoTableError(f"it has no column {name!r}. Give {option} one of {known}.{hint}")
+            raise NoTableError(f"it has no column {name!r}. Give {option} one of {known}.")
         if len(found) > 1:
             positions = " and ".join(str(index + 1) for index in found)
             raise DataError(

@@ -29,7 +29,7 @@ def read_table(path: Path, layout: Layout) -> Table:
     tables: dict[str, Table] = {}
     errors: dict[str, DataError] = {}
     try:
-        for sheet, splits in sheets_of(path, layout.sheet):
+        for sheet, splits in sheets_of(path, layout):
             try:
                 raw = sniff(splits)
                 wide = None if layout.time else find_wide_format(raw)
@@ -50,7 +50,10 @@ def read_table(path: Path, layout: Layout) -> Table:
         return tables[filled[0]]
     sheet = next(iter(filled or errors), "")
     place = f"{path.name}, sheet {sheet!r}" if sheet else path.name
-    raise DataError(f"{place}: {errors.get(sheet, 'it has no visible sheet. Name one with --sheet.')}")
+    cause = str(errors.get(sheet, "it has no visible sheet. Name one with --sheet."))
+    if not sheet and not cause.isascii():
+        cause += " If letters look wrong, give --encoding, such as windows-1250."
+    raise DataError(f"{place}: {cause}")
 
 
 def _chosen_rows(raw: RawTable, layout: Layout, timed: BoolArray) -> BoolArray:

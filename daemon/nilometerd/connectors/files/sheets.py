@@ -8,8 +8,12 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+import webencodings
+from chardetng_py import detect
+
 from nilometer.errors import DataError
 from nilometerd.connectors.files.cells import Cell, text_of
+from nilometerd.connectors.files.table import Layout
 
 LARGEST_FILE_BYTES = 1_000_000_000
 """Ten years of one-minute readings take about 140 MB. A workbook counts at its unpacked size."""
@@ -23,6 +27,10 @@ BLANKS = " "
 _SEPARATORS = "\t;|," + BLANKS  # A comma or a blank may also stand inside a cell, so they go last.
 _HEAD_BYTES = 1 << 22  # Room for 5,000 lines of 800 bytes.
 _WORKBOOK_SIGNATURES = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # ZIP (xlsx, xlsb, ods) and OLE2 (xls).
+_WESTERN = (
+    b"uk"  # A domain that makes chardetng take Latin letters for Windows-1252. Otherwise m³ becomes mł.
+)
+_BINARY = re.compile(r"(?:[^\x01-\x08]{0,400}[\x01-\x08]){5}")  # Every 32nd byte of compressed data is one.
 # A spreadsheet that opened a file into one column saves each line as one cell.
 _QUOTED_LINES = re.compile(rb'(?:"(?=[^\n]*[,;\t])(?:[^"\n]|"")*+"\n){3}')
 _SWALLOWED_ROW = r"\n[^\n]*\d[-/.]\d+[-/.]\d[^\n]*{0}|\n[^\n]*{0}[^\n]*\d[-/.]\d+[-/.]\d|\n\d+{0}"
@@ -79,10 +87,9 @@ class DelimitedText:
                         raise csv.Error
                     yield from [[]] * further
                 done += further + 1
-        except csv.Error:
-            raise DataError(
-                f"line {first_line + done} opens a quotation mark that is not closed. Remove or close it."
-            ) from None
+        except csv.Error as error:
+            cause = "opens a quotation mark that is not closed" + (", or is too long" if error.args else "")
+            raise DataError(f"line {first_line + done} {cause}. Remove or close it.") from None
 
 
 Sheet = Worksheet | DelimitedText
@@ -107,6 +114,7 @@ def _plain(text: str) -> str:
 def _splits(text: str) -> list[Sheet]:
     """The text as split by each separator that it may have."""
     data = _plain(text).encode(errors="replace").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    data = data.replace(b"\0", b"")  # A logger that loses power leaves blocks of them.
     data = data if data.endswith(b"\n") else data + b"\n"
     if (lines := data.count(b"\n")) > MOST_LINES:
         raise DataError(f"it has {lines:,} lines, and the limit is {MOST_LINES:,}. Export hourly values.")
@@ -155,7 +163,21 @@ def _workbook(path: Path, wanted: str | None) -> Iterator[tuple[str, list[Sheet]
         ) from None
 
 
-def sheets_of(path: Path, wanted: str | None) -> Iterator[tuple[str, list[Sheet]]]:
+def _decoded(raw: bytes, encoding: str | None) -> str:
+    """As a web browser decodes a page: by its byte order mark, else as declared, else as chardetng guesses."""
+    telling = b"".join(line for line in io.BytesIO(raw) if not line.isascii())  # Others only slow the guess.
+    try:
+        text: str = webencodings.decode(raw, encoding or detect(telling, allow_utf8=True, tld=_WESTERN))[0]
+    except LookupError:
+        raise DataError(
+            f"there is no encoding {encoding!r}. Give --encoding a name such as windows-1250."
+        ) from None
+    if _BINARY.match(text):
+        raise DataError("it is neither text nor a workbook. Save it as CSV or xlsx.")
+    return text
+
+
+def sheets_of(path: Path, layout: Layout) -> Iterator[tuple[str, list[Sheet]]]:
     """The name of each visible sheet, or of the one wanted, and the ways to split it, the likeliest first.
 
     A text file is one sheet with no name.
@@ -163,13 +185,8 @@ def sheets_of(path: Path, wanted: str | None) -> Iterator[tuple[str, list[Sheet]
     _refuse_past_limit(path.stat().st_size)
     with path.open("rb") as file:
         if file.peek(4).startswith(_WORKBOOK_SIGNATURES):
-            return _workbook(path, wanted)
+            return _workbook(path, layout.sheet)
         # A pipe has no size to ask for.
         raw = file.read() if path.is_file() else file.read(LARGEST_FILE_BYTES + 1)
     _refuse_past_limit(len(raw))
-    import chardet
-
-    encoding = chardet.detect(raw, max_bytes=LARGEST_FILE_BYTES, prefer_superset=True)["encoding"]
-    if encoding is None:
-        raise DataError("it is neither text nor a workbook. Save it as CSV or xlsx.")
-    return iter([("", _splits(raw.decode(encoding, "replace")))])
+    return iter([("", _splits(_decoded(raw, layout.encoding)))])

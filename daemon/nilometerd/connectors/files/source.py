@@ -12,7 +12,7 @@ from nilometer.periods import Calendar
 from nilometer.readings.dated import DAILY_STEP_S, MONTHLY_STEP_S, is_monthly, months_covered, read_times
 from nilometer.readings.edges import dates_covered, days_of
 from nilometer.readings.metering import Metering, Readings
-from nilometerd.config.sources import Location
+from nilometerd.config.sources import FILE_OPTIONS, Location
 from nilometerd.connectors.files import Layout, Table, read_table
 from nilometerd.connectors.files.instants import instants, own_rows, pace_of, written_zone
 from nilometerd.connectors.protocols import newest
@@ -21,7 +21,7 @@ from nilometerd.ids import TagValues
 
 def layout_of(location: Location, group_by: Sequence[str] = (), covariates: Sequence[str] = ()) -> Layout:
     where = tuple((column, texts[0]) for column, texts in location.where.items() if column not in group_by)
-    as_given = location.model_dump(include={"value", "time", "sheet", "date_order", "decimal"})
+    as_given = location.model_dump(include=set(FILE_OPTIONS))
     return Layout(covariates=tuple(covariates), where=where, **as_given)
 
 

@@ -25,6 +25,7 @@ class Layout:
     sheet: str | None = None
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
+    encoding: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -28,6 +28,11 @@ _MONTHS = (
     "ocak subat mart nisan mayis haziran temmuz agustos eylul ekim kasim aralik",
     "январь февраль март апрель маи июнь июль август сентябрь октябрь ноябрь декабрь",
     "января февраля марта апреля мая июня июля августа сентября октября ноября декабря",
+    # Polish and Czech in Windows-1250, which cannot be told from Windows-1252 by so few letters.
+    "- - bøezen - kviten eerven eervenec - zaøi øijen - -",
+    "- - bøezna - kvitna eervna eervence - - øijna - -",
+    "- - - - - - - - - paydziernik - -",
+    "- - - - - - - - - paydziernika - -",
 )
 _WEEKDAYS = (
     "monday tuesday wednesday thursday friday saturday sunday montag dienstag mittwoch donnerstag freitag "

@@ -17,7 +17,7 @@ from nilometerd.connectors.files.sniffing import MANY_DATES
 from nilometerd.connectors.files.table import DateOrder
 from nilometerd.connectors.files.time_columns import TimeColumns, find_time_columns
 from nilometerd.connectors.files.timestamps import read_parts, read_timestamps
-from nilometerd.connectors.files.vocabulary import month_of
+from nilometerd.connectors.files.vocabulary import TOTALS, fold, month_of
 
 _FEWEST_MONTHS, _FEWEST_TIMES = 6, 12  # Half a year, and half a day of hours.
 _HOUR_HEADING = re.compile(r"(?i)(h|he|hr|hour|hora|ora)?[ _]?\d+ ?h?")
@@ -69,6 +69,17 @@ def _candidates(raw: RawTable) -> Iterator[tuple[str, dict[int, int]]]:
             yield "month", {month: month for month in range(1, 13)}
 
 
+def _require_known_months(raw: RawTable, across: dict[int, int], down: TimeColumns) -> None:
+    """A column of numbers in a missing month's place has a heading that is misspelt, or decoded wrongly."""
+    first, last = min(across), max(across)
+    numeric = set(raw.of_type(CellType.NUMBER)) - {*across, *down.values()}
+    near = [i for i in sorted(numeric) if first - 2 <= i <= last + 2 and not TOTALS.match(fold(raw.names[i]))]
+    between = [index for index in near if first < index < last]
+    if len(across) < 12 and (between or len(across) + len(near) >= 12):
+        name = raw.names[(between or near)[0]]
+        raise DataError(f"column {name!r} stands among the months, but names none. Correct its heading.")
+
+
 def find_wide_format(raw: RawTable) -> WideFormat | None:
     """The format of a table whose other columns give just the rest of the time."""
     if len(columns := _headings(raw, CellType.DATE)[0]) >= MANY_DATES:
@@ -88,6 +99,8 @@ def find_wide_format(raw: RawTable) -> WideFormat | None:
             "day": set(down) == {"year", "month"} or (dated and len(down) == 1),
             "second": dated or {"year", "month", "day"} <= set(down),
         }[part]:
+            if part == "month":
+                _require_known_months(raw, across, down)
             return WideFormat(part, across, down)
     return None
 

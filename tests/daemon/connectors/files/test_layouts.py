@@ -104,15 +104,54 @@ def test_other_code_pages(tmp_path, encoding, heading):
     assert pairs(table_of(tmp_path, (f"{heading}\n" + body("{d};{v}")).encode(encoding))) == EXPECTED
 
 
-@pytest.mark.parametrize("name", ["Vandføring", "Vazão média", "Caudal m³"])
-def test_an_accented_heading_is_found_or_the_remedy_is_named(tmp_path, name):
+@pytest.mark.parametrize("name", ["Vandføring", "Vazão média", "Caudal m³", "Débit", "Quantità", "Cost £"])
+def test_an_accented_heading_is_found(tmp_path, name):
     text = f"Dato;{name};Temp\n" + body("{d};{v};{i}.5")
-    try:
-        assert pairs(table_of(tmp_path, text.encode("cp1252"), value=name)) == EXPECTED
-    except DataError as error:
-        assert "save the file as UTF-8" in str(error)
-    assert pairs(table_of(tmp_path, text.encode("cp1252"), value="2")) == EXPECTED
-    assert pairs(table_of(tmp_path, text, value=name)) == EXPECTED
+    assert pairs(table_of(tmp_path, text.encode("cp1252"), value=name)) == EXPECTED
+
+
+def test_a_code_page_that_is_not_guessed_is_asked_for(tmp_path):
+    saved = ("Data;Zużycie;Temp\n" + body("{d};{v};{i}.5")).encode("cp1250")
+    with pytest.raises(DataError, match=r"no column 'Zużycie'.*--encoding, such as windows-1250"):
+        table_of(tmp_path, saved, value="Zużycie")
+    assert pairs(table_of(tmp_path, saved, value="Zużycie", encoding="windows-1250")) == EXPECTED
+    with pytest.raises(DataError, match="there is no encoding 'polish'"):
+        table_of(tmp_path, saved, encoding="polish")
+
+
+FRENCH = "janvier février mars avril mai juin juillet août septembre octobre novembre décembre".split()  # noqa: SIM905
+
+
+def by_month(headings):
+    rows = [
+        [str(year), *(f"{year % 97 + month},5" for month in range(len(headings)))]
+        for year in range(1990, 2020)
+    ]
+    return "\n".join(map(";".join, [["Année", *headings], *rows]))
+
+
+def test_no_month_is_lost_to_its_accent(tmp_path):
+    assert len(table_of(tmp_path, by_month(FRENCH).encode("cp1252")).values) == 360
+
+
+@pytest.mark.parametrize("month", range(12))
+def test_a_month_whose_heading_is_not_understood_is_refused(tmp_path, month):
+    with pytest.raises(DataError, match="column 'xyz' stands among the months"):
+        table_of(tmp_path, by_month([*FRENCH[:month], "xyz", *FRENCH[month + 1 :]]))
+
+
+@pytest.mark.parametrize(
+    ("months", "after"), [(FRENCH[3:9], "Saison"), (FRENCH[:11], "Total"), (FRENCH, "xyz")]
+)
+def test_a_column_after_the_months_is_not_one(tmp_path, months, after):
+    assert len(table_of(tmp_path, by_month([*months, after])).values) == 30 * len(months)
+
+
+def test_zero_bytes_are_padding_and_other_binary_data_is_refused(tmp_path):
+    text = "date,flow\n" + body(rows=slice(9)) + "\0" * 512 + body(rows=slice(9, None)) + "\0" * 4096
+    assert pairs(table_of(tmp_path, text)) == EXPECTED
+    with pytest.raises(DataError, match="neither text nor a workbook"):
+        table_of(tmp_path, np.random.default_rng(0).bytes(5000))
 
 
 @pytest.mark.parametrize(
@@ -121,6 +160,11 @@ def test_an_accented_heading_is_found_or_the_remedy_is_named(tmp_path, name):
         ("cp1252", "Monat;Menge", "Jan Feb Mär Apr Mai Jun Jul Aug Sep Okt Nov Dez"),
         ("cp1252", "Mois;Volume", "janv. févr. mars avr. mai juin juil. août sept. oct. nov. déc."),
         ("cp1250", "Data;Woda", "sty lut mar kwi maj cze lip sie wrz paź lis gru"),
+        (
+            "cp1250",
+            "Datum;Voda",
+            "leden únor březen duben květen červen červenec srpen září říjen listopad prosinec",
+        ),
     ],
 )
 def test_month_names_in_a_code_page(tmp_path, encoding, heading, months):

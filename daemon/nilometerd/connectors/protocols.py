@@ -68,8 +68,8 @@ class Sink(Protocol):
     def write(self, records: Sequence[Output], now_s: float) -> Refusal | None:
         """Store all that can be stored."""
 
-    def accepts(self, records: Sequence[Output]) -> bool:
-        """Try them once, together."""
+    def relents(self) -> bool:
+        """Whether it now takes something that it has refused. This costs far less than writing it all again."""
 
 
 def newest(pieces: Sequence[Readings]) -> Readings:

@@ -66,7 +66,7 @@ class Records:
     training_fault: Exception | None = None
 
 
-class Outcome(NamedTuple):
+class Transition(NamedTuple):
     state: SeriesState
     records: Records
     wanted: tuple[Urgency, Job] | None

@@ -5,7 +5,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Sequence
 
-from nilometerd.cycle.batch import Arrival, Context, Outcome
+from nilometerd.cycle.batch import Arrival, Context, Transition
 from nilometerd.cycle.fleet import Fleet
 from nilometerd.cycle.reconcile import Reconciler
 from nilometerd.records import Changes, Series
@@ -41,13 +41,13 @@ class Store:
         context: Context,
         arrivals: Sequence[Arrival],
         loaded: Sequence[SeriesState | Exception],
-        outcomes: Sequence[Outcome | Exception],
-    ) -> dict[str, Outcome | Exception]:
+        outcomes: Sequence[Transition | Exception],
+    ) -> dict[str, Transition | Exception]:
         """What became of each series. One with a request that was cancelled since it was loaded is left out."""
         db, committed = self._db, {}
         with transaction(db):
             for arrival, before, outcome in zip(arrivals, loaded, outcomes, strict=True):
-                if isinstance(before, SeriesState) and isinstance(outcome, Outcome):
+                if isinstance(before, SeriesState) and isinstance(outcome, Transition):
                     if any(one not in requests.open_for(db, before.series.id) for one in before.requests):
                         continue
                     outcome = self._save(context, before, outcome)
@@ -66,7 +66,7 @@ class Store:
             self._reconciler.claim(series, context.origin, context.now_s)
         return series
 
-    def _save(self, context: Context, before: SeriesState, outcome: Outcome) -> Outcome | Exception:
+    def _save(self, context: Context, before: SeriesState, outcome: Transition) -> Transition | Exception:
         state, records, _ = outcome
         try:
             with savepoint(self._db):
@@ -93,7 +93,7 @@ class Store:
         requests.abandon(self._db, series.id, detail)
 
 
-def _add_records(db: Database, context: Context, outcome: Outcome) -> None:
+def _add_records(db: Database, context: Context, outcome: Transition) -> None:
     series, records = outcome.state.series, outcome.records
     for version in records.versions:
         versions.add(db, series, version)

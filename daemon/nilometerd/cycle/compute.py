@@ -3,30 +3,33 @@
 from collections.abc import Sequence
 
 from nilometer.engine.advance import advance
+from nilometer.window import Window
 from nilometerd.cycle import lifecycle, stages
-from nilometerd.cycle.batch import Arrival, Context, Outcome, Records
+from nilometerd.cycle.batch import Arrival, Context, Records, Transition
 from nilometerd.state.checkpoints import SeriesState
 
 
 def compute(
     context: Context, loaded: Sequence[SeriesState | Exception], arrivals: Sequence[Arrival]
-) -> list[Outcome | Exception]:
+) -> list[Transition | Exception]:
     """An exception stands in for the outcome of a series that failed. It affects no other."""
     records = [Records() for _ in arrivals]
     states: dict[int, SeriesState] = {}
-    results: dict[int, Outcome | Exception] = {}
+    panel: dict[int, Window] = {}
+    results: dict[int, Transition | Exception] = {}
     for at, (state, arrival) in enumerate(zip(loaded, arrivals, strict=True)):
         try:
             if isinstance(state, Exception):
                 raise state
-            states[at] = lifecycle.take_in(context, state, arrival, records[at])
+            state = lifecycle.take_in(context, state, arrival, records[at])
+            if stages.can_step(context, state):
+                panel[at] = context.definition.with_holidays(state.history.window, context.origin)
+            states[at] = state
         except Exception as error:
             results[at] = error
 
-    due = {at: state for at, state in states.items() if stages.can_step(context, state)}
-    panel = [context.definition.with_holidays(state.history.window, context.origin) for state in due.values()]
-    engines = [state.engine for state in due.values()]
-    advanced = dict(zip(due, advance(context.definition.spec, engines, panel, context.origin), strict=True))
+    spec, engines = context.definition.spec, [states[at].engine for at in panel]
+    advanced = dict(zip(panel, advance(spec, engines, list(panel.values()), context.origin), strict=True))
 
     for at, state in states.items():
         try:

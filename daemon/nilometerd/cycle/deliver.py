@@ -36,9 +36,8 @@ class Delivery:
         """Points, since the start."""
         self._db, self._fleet, self._sink, self._longest_wait_s = db, fleet, sink, longest_wait_s
         self._backoff = Backoff()
-        self._statuses_s = self._heartbeat_s = -math.inf
+        self._statuses_s = self._heartbeat_s = self._offered_s = -math.inf
         self._reconciled_s = math.inf
-        self._offered_s: float | None = None
         self._objection = ""
 
     def reconcile(self, calendars: Collection[Calendar], now_s: float) -> None:
@@ -60,8 +59,8 @@ class Delivery:
         attempted = wanted and now_s >= self._reconciled_s and not self._backoff.waiting(now_s)
         if attempted:
             with self._attempt(now_s):
-                self._send_outbox(now_s)
                 self._offer_refused(now_s)
+                self._send_outbox(now_s)
                 self._send_statuses(clock(), health)
                 self._heartbeat_s = now_s
                 if self._backoff.passed():
@@ -71,11 +70,8 @@ class Delivery:
             health.output_failure = self._backoff.failure
         return attempted
 
-    def _queued(self, *, refused: bool) -> Iterator[dict[int, Output]]:
-        return _requests((n, outbox.record(self._db, n)) for n in outbox.numbers(self._db, refused=refused))
-
     def _send_outbox(self, now_s: float) -> None:
-        for batch in self._queued(refused=False):
+        for batch in _requests((n, outbox.record(self._db, n)) for n in outbox.waiting(self._db)):
             numbers, records = list(batch), list(batch.values())
             refusal = self._sink.write(records, int(now_s))
             kept = {numbers[position] for position in refusal.positions} if refusal else set()
@@ -89,13 +85,9 @@ class Delivery:
 
     def _offer_refused(self, now_s: float) -> None:
         """The operator may have removed the cause."""
-        if self._offered_s is None:  # They have just been tried, as at every start.
-            self._offered_s = now_s
-        elif not 0 <= now_s - self._offered_s < self._longest_wait_s:
-            for batch in self._queued(refused=True):
-                if self._sink.accepts(list(batch.values())):
-                    with transaction(self._db):
-                        outbox.remove(self._db, batch)
+        if not 0 <= now_s - self._offered_s < self._longest_wait_s:
+            if self._sink.relents():
+                outbox.retry_refused(self._db)
             self._offered_s = now_s
 
     def _send_statuses(self, now_s: float, health: Health) -> None:

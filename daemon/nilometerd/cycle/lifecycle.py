@@ -11,7 +11,7 @@ from nilometer.engine.advance import Advanced
 from nilometer.engine.state import EngineState, Job, TrainingResult
 from nilometer.errors import TooFewReadingsError
 from nilometerd.cycle import history, publishing, retraining, revisions, stages
-from nilometerd.cycle.batch import Arrival, Context, Ending, Outcome, Records, Settlement
+from nilometerd.cycle.batch import Arrival, Context, Ending, Records, Settlement, Transition
 from nilometerd.ingest import Fetched
 from nilometerd.records import Event
 from nilometerd.state.checkpoints import LastStep, SeriesState
@@ -35,7 +35,7 @@ def take_in(context: Context, state: SeriesState, arrival: Arrival, records: Rec
     return state
 
 
-def conclude(context: Context, state: SeriesState, advanced: Advanced | None, records: Records) -> Outcome:
+def conclude(context: Context, state: SeriesState, advanced: Advanced | None, records: Records) -> Transition:
     written_s = max(context.now_s, state.published.written_s + 1, *(one.issued_s + 1 for one in state.issues))
     if advanced:
         state = _settle_at_once(context, _take_step(context, state, advanced, written_s, records), records)
@@ -43,7 +43,7 @@ def conclude(context: Context, state: SeriesState, advanced: Advanced | None, re
         state = replace(state, published=replace(state.published, written_s=written_s))
     status, detail = stages.status(context, state)
     state = replace(state, series=state.series._replace(status=status, detail=detail))
-    return Outcome(state, records, stages.wanted(context, state))
+    return Transition(state, records, stages.wanted(context, state))
 
 
 def _follow_config(context: Context, state: SeriesState) -> SeriesState:

@@ -7,7 +7,7 @@ from nilometer.errors import NilometerError
 from nilometer.periods import DAY_S
 from nilometerd.connectors.influx import UnreachableError
 from nilometerd.cycle.backoff import Backoff
-from nilometerd.cycle.batch import Arrival, Outcome, batches
+from nilometerd.cycle.batch import Arrival, Transition, batches
 from nilometerd.cycle.fleet import Fleet
 from nilometerd.definition import Definition, Phase
 from nilometerd.ingest import SeriesReader
@@ -80,7 +80,7 @@ class Poller:
         if self._unread and not self.failure:
             self._polled_s = None
 
-    def note(self, series_id: str, outcome: Outcome | Exception) -> None:
+    def note(self, series_id: str, outcome: Transition | Exception) -> None:
         """Have the next poll make up for what a series still lacks."""
         if isinstance(outcome, Exception):
             self._digests.pop(series_id, None)

@@ -9,7 +9,7 @@ from nilometer.formatting import counted
 from nilometerd.config import Config
 from nilometerd.connectors.influx import Influx
 from nilometerd.connectors.influx.sink import InfluxSink
-from nilometerd.cycle.batch import Arrival, Context, Outcome
+from nilometerd.cycle.batch import Arrival, Context, Transition
 from nilometerd.cycle.commit import Store
 from nilometerd.cycle.compute import compute
 from nilometerd.cycle.deliver import Delivery
@@ -146,11 +146,11 @@ class Worker:
                     requests.abandon(self.db, number, why)
         return self._by_poller(started)
 
-    def _advance(self, poller: Poller, arrivals: list[Arrival]) -> list[Outcome]:
+    def _advance(self, poller: Poller, arrivals: list[Arrival]) -> list[Transition]:
         """One batch: load, compute, commit. A series whose request is cancelled meanwhile goes round again."""
         definition, members = poller.definition, self.fleet.members[poller.definition.entry.name]
         context = Context(definition, poller.phase, int(self._now_s), self._destination, poller.failure)
-        committed: dict[str, Outcome | Exception] = {}
+        committed: dict[str, Transition | Exception] = {}
         while arrivals := [arrival for arrival in arrivals if arrival.series_id not in committed]:
             self._watchdog.beat()
             states = self._store.load(context, arrivals)
@@ -158,9 +158,9 @@ class Worker:
             committed |= self._store.commit(context, arrivals, states, outcomes)
         for series_id, outcome in committed.items():
             poller.note(series_id, outcome)
-            wanted = outcome.wanted if isinstance(outcome, Outcome) else None
+            wanted = outcome.wanted if isinstance(outcome, Transition) else None
             self._trainer.queue(members[series_id], wanted and wanted[0])
-        return [outcome for outcome in committed.values() if isinstance(outcome, Outcome)]
+        return [outcome for outcome in committed.values() if isinstance(outcome, Transition)]
 
     def _start_training(self) -> None:
         """A series is brought up to date as its turn comes, so that no task is made from what no longer holds."""

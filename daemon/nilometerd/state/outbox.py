@@ -24,10 +24,10 @@ def add_changes(db: Database, changes: Changes, now_s: int, refused: str | None 
     db.execute("INSERT INTO outbox (created_s, changes, refused) VALUES (?, ?, ?)", row)
 
 
-def numbers(db: Database, *, refused: bool) -> Iterator[int]:
-    """Of the rows that wait, or of those that were refused, oldest first. Rows may go meanwhile."""
-    query, last = "SELECT id FROM outbox WHERE id > ? AND (refused NOT NULL) = ? ORDER BY id LIMIT ?", 0
-    while rows := db.execute(query, (last, refused, _ROWS_PER_QUERY)).fetchall():
+def waiting(db: Database) -> Iterator[int]:
+    """The numbers of the rows that have not been refused, oldest first. Rows may go meanwhile."""
+    query, last = "SELECT id FROM outbox WHERE id > ? AND refused IS NULL ORDER BY id LIMIT ?", 0
+    while rows := db.execute(query, (last, _ROWS_PER_QUERY)).fetchall():
         yield from (number for (number,) in rows)
         (last,) = rows[-1]
 

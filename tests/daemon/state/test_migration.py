@@ -74,13 +74,11 @@ def test_every_queued_line_is_written_to_the_byte(site):
     issues = {number for (number,) in select(site, "SELECT issue FROM outbox WHERE issue NOT NULL")}
     migrate(site)
     with site.stored() as (db, _):
-        records = {
-            refused: [outbox.record(db, number) for number in outbox.numbers(db, refused=refused)]
-            for refused in (False, True)
-        }
-    waiting = [record for record in records[False] if not isinstance(record, Changes)]
+        records = {number: outbox.record(db, number) for (number,) in select(site, "SELECT id FROM outbox")}
+        unrefused = [records[number] for number in outbox.waiting(db)]
+    waiting = [record for record in unrefused if not isinstance(record, Changes)]
     assert {record.issue.id for record in waiting} == issues
-    converted = [record for record in records[False] + records[True] if record not in waiting]
+    converted = [record for record in records.values() if record not in waiting]
     assert sorted(line for record in converted for line in points.render(record)) == sorted(set(before))
     assert not examine(site.state_dir)
 

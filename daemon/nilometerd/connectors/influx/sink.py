@@ -37,6 +37,8 @@ class InfluxSink:
         self._influx, self._beat = influx, beat
         self._database, self._policy = influx.config.output, influx.config.output_retention_policy
         self.destination = f"{self._database}/{self._policy}"
+        self._samples: dict[bytes, tuple[bytes, InfluxError]] = {}
+        """The last line that was refused in each measurement."""
 
     def forecasts(
         self, since_s: int, starts_s: Iterable[int], *, sample: bool
@@ -67,11 +69,17 @@ class InfluxSink:
         rendered = [points.render(record) for record in records]
         if not (refused := self._send([line for lines in rendered for line in lines], now_s)):
             return None
+        self._samples |= {re.split(b"[, ]", line)[0]: (line, error) for line, error in refused.items()}
         positions = [at for at, lines in enumerate(rendered) if not refused.keys().isdisjoint(lines)]
         return Refusal(positions, len(refused), next(iter(refused.values())))
 
-    def accepts(self, records: Sequence[Output]) -> bool:
-        return self._post([line for record in records for line in points.render(record)]) is None
+    def relents(self) -> bool:
+        for line, error in self._samples.values():
+            # A line that has expired meanwhile no longer tells whether the others would be taken.
+            if (objection := self._post([line])) is None or _blames_age(objection) > _blames_age(error):
+                self._samples.clear()
+                return True
+        return False
 
     def _send(self, lines: list[bytes], now_s: float) -> _Refused:
         """Write lines, and return those that InfluxDB will not take. Halving finds them on any version."""

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 import pandas as pd
+import pytest
 
 from tests.support.daemon import Site, daily, lines, today
 from tests.support.influx import InfluxServer
@@ -96,3 +97,38 @@ def test_a_forecast_that_waits_while_its_series_is_redefined_is_written_as_it_wa
     assert [point["forecast"] for point in daily_points] == made.leads["forecast"]
     assert daily_points[0]["time"] == pd.Timestamp("2024-05-10").timestamp()
     assert len(forecasts(database)) == 7 + 3
+
+
+@pytest.mark.parametrize(
+    ("server_settings", "retention"), [({"HTTP_MAX_BODY_SIZE": 4000}, "INF"), ({}, "30d")]
+)
+def test_refused_points_follow_though_their_record_is_too_large_or_partly_expired(
+    tmp_path, server_settings, retention
+):
+    with InfluxServer(tmp_path / "influxd", **server_settings) as server:
+        database, output = server.create_database("water"), server.create_database("output", retention)
+        for line in lines(daily(today() - timedelta(days=1), 90)):
+            database.write(line)
+        clock = Clock(datetime.now(UTC))
+        output.write(f"forecast_event kind=1 {int(clock.now_s)}")
+        site = Site(tmp_path, database.settings | {"output_database": "output"}, [QUICK])
+        with worker(site, clock) as working:
+            working.cycle()
+            assert working.health.refused == 1
+            output.query("DROP MEASUREMENT forecast_event")
+            clock.now_s += 1000
+            working.cycle()
+            assert working.undone() == []
+        assert count(output, "forecast_event") == 1
+
+
+def test_a_refusal_that_stands_costs_one_request_a_poll(site, database, proxy):
+    database.write(f'forecast_reading value="text" {int(pd.Timestamp("2024-05-01").timestamp())}')
+    clock = Clock(NOW)
+    with worker(site, clock) as working:
+        working.cycle()
+        proxy.requests.clear()
+        clock.now_s += 1000
+        working.cycle()
+        assert working.health.refused == 1
+    assert sum("/write" in str(request) for request in proxy.requests) == 2  # The other is the heartbeat.

@@ -10,6 +10,6 @@ def silent(share: float) -> None:
     """The progress of work that nobody watches."""
 
 
-def stage(progress: Progress, low: float, high: float) -> Progress:
+def portion(progress: Progress, low: float, high: float) -> Progress:
     """The progress of a part that takes the whole from `low` to `high`."""
     return lambda share: progress(low + (high - low) * share)

@@ -48,7 +48,7 @@ def command(
     config, count = load(config_path), 0
     require_safe(out, config)
     first_day, last_day = first.date() if first else date.min, last.date() if last else date.max
-    wanted = export.Selection(first_day, last_day, lead, all_revisions)
+    wanted = export.RowFilter(first_day, last_day, lead, all_revisions)
     with explained(config.state_dir), snapshot(config.state_dir) as db:
         chosen, now_s = lookup.chosen(db, series), health.load(db).cycle_s
         # Without the byte order mark, Excel garbles names and units that are not ASCII.

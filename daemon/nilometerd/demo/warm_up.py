@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 from nilometer.periods import MONTH
-from nilometer.progress import Progress, stage
+from nilometer.progress import Progress, portion
 from nilometerd.config import Config
 from nilometerd.cycle.worker import Worker
 from nilometerd.demo import utility
@@ -30,8 +30,8 @@ def live_through(state_dir: Path, watchdog: Watchdog, progress: Progress) -> Non
     months = [MONTH.date_of(index) for index in range(joined - WARM_UP_MONTHS, joined + 1)]
     river, everyone = utility.config(state_dir, districts=False), utility.config(state_dir)
     with locked(state_dir):
-        _cycles(river, months, watchdog, stage(progress, 0, _RIVER_SHARE))
-        _cycles(everyone, days, watchdog, stage(progress, _RIVER_SHARE, 1))
+        _cycles(river, months, watchdog, portion(progress, 0, _RIVER_SHARE))
+        _cycles(everyone, days, watchdog, portion(progress, _RIVER_SHARE, 1))
 
 
 def _cycles(config: Config, days: Sequence[date], watchdog: Watchdog, progress: Progress) -> None:

@@ -20,7 +20,7 @@ HEADINGS = (
 )
 
 
-class Selection(NamedTuple):
+class RowFilter(NamedTuple):
     """The dates are those of the forecast periods, both included."""
 
     first: date
@@ -30,7 +30,7 @@ class Selection(NamedTuple):
 
 
 def rows(
-    db: Database, config: Config, series: Series, wanted: Selection, now_s: float
+    db: Database, config: Config, series: Series, wanted: RowFilter, now_s: float
 ) -> Iterator[list[str | float | None]]:
     """In order of date, lead and revision. Forecasts of an earlier definition keep their unit, and get no reading."""
     calendar, history = series.calendar, load_history(db, config, series, now_s)

@@ -20,7 +20,7 @@ from nilometer.dynamics.surrogates import SurrogateTest, surrogate_test
 from nilometer.errors import ConfigError, TooFewReadingsError
 from nilometer.models.studies import RECIPES
 from nilometer.models.studies.inputs import EMBEDDING_PERIODS
-from nilometer.progress import Progress, silent, stage
+from nilometer.progress import Progress, portion, silent
 from nilometer.window import Window
 
 LONGEST = EMBEDDING_PERIODS
@@ -118,7 +118,7 @@ def analyze(
             return None
         return result
 
-    part, longest = partial(stage, progress), period.spans.embedding
+    part, longest = partial(portion, progress), period.spans.embedding
     delay = attempt("delay", embedding.mutual_information_delay, values)
     step = delay.delay if delay else 1
     unfolding = attempt("false_neighbours", embedding.false_neighbours, values, step)

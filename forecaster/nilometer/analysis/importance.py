@@ -11,7 +11,7 @@ from nilometer.dynamics.series import readings, standardise, unround
 from nilometer.models.studies import lcm_elm
 from nilometer.models.studies.inputs import Inputs
 from nilometer.models.studies.resampling import block_length, draw_counts
-from nilometer.progress import Progress, silent, stage
+from nilometer.progress import Progress, portion, silent
 from nilometer.window import Window
 
 NEWEST = 1825
@@ -51,13 +51,13 @@ def importance(window: Window, lags: int, members: int, progress: Progress = sil
     window = window.before(window.end, NEWEST)
     readings(window.values, 36, "ranking the lags")
     recipe = lcm_elm(dimension=lags, members=members)
-    settings = recipe.tune(window, stage(progress, 0, 0.1))
+    settings = recipe.tune(window, portion(progress, 0, 0.1))
     sensitivity = sensitivity_band(recipe.sensitivities(window, settings, recipe.fit(window, settings)))
     progress(0.4)
 
     values = standardise(unround(window.values))
     periods, rows = Inputs.of(settings).examples(values)
-    terms = input_information(rows, values[periods], progress=stage(progress, 0.4, 1))
+    terms = input_information(rows, values[periods], progress=portion(progress, 0.4, 1))
     # Resampled rows would be each other's neighbours, so the rows' terms are resampled instead.
     counts = draw_counts(len(rows), 1000, block_length(len(rows), window.period), seed=0)
     cmi, band = terms.mean(axis=0), Band.of(counts @ terms / len(rows)).widened(CMI_WIDENING)

@@ -14,7 +14,7 @@ from nilometer.models.contract import Settings
 from nilometer.models.studies.grid import Search
 from nilometer.models.studies.learners import Lssvm
 from nilometer.models.studies.recipe import Recipe
-from nilometer.progress import Progress, silent, stage
+from nilometer.progress import Progress, portion, silent
 from nilometer.window import Window
 
 
@@ -83,7 +83,7 @@ class Split:
         return Band.of(self._floored(members[..., 0]))
 
     def trial(self, recipe: Recipe, horizon: int = 1, progress: Progress = silent) -> ModelTrial:
-        settings = recipe.tune(self.past, stage(progress, 0, 0.6))
+        settings = recipe.tune(self.past, portion(progress, 0, 0.6))
         forecast = self.forecast(recipe, settings)
         progress(0.8)
         newest = self.window.before(self.window.end, self.training)

@@ -13,7 +13,7 @@ from nilometer.engine.state import EngineState
 from nilometer.engine.step import Outlook, step
 from nilometer.engine.training import train
 from nilometer.errors import TooFewReadingsError
-from nilometer.progress import Progress, silent, stage
+from nilometer.progress import Progress, portion, silent
 from nilometer.window import Panel, Window
 
 
@@ -32,7 +32,7 @@ def advance(
         try:
             trained = state
             if job := schedule.needed(state, origin):
-                share = stage(progress, done / len(panel), (done + 1) / len(panel))
+                share = portion(progress, done / len(panel), (done + 1) / len(panel))
                 window = spec.screened(history, job.cutoff).sound
                 trained = schedule.finish(state, train(spec, window, job, share))
             advanced.append(Advanced(*step(spec, trained, history, origin)))
@@ -69,7 +69,7 @@ def replay(
         if delays is not None:
             arrived = np.arange(history.start, history.end) + delays < origin
             known = replace(history, values=np.where(arrived, history.values, np.nan))
-        training = stage(progress, done / last, (done + 1) / last)
+        training = portion(progress, done / last, (done + 1) / last)
         try:
             state, outlook = advance_one(spec, state, known, origin, training)
         except TooFewReadingsError:

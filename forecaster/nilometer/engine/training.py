@@ -9,7 +9,7 @@ from nilometer.errors import TooFewReadingsError
 from nilometer.formatting import amount
 from nilometer.models.contract import Coefficients
 from nilometer.predictions import Hindcast
-from nilometer.progress import Progress, silent, stage
+from nilometer.progress import Progress, portion, silent
 from nilometer.window import Window
 
 MODEL_FAILURES = (TooFewReadingsError, np.linalg.LinAlgError, ArithmeticError)
@@ -32,7 +32,7 @@ def train(spec: Spec, window: Window, job: Job, progress: Progress = silent) -> 
     assert window.end == job.cutoff, "training may see nothing from its cutoff on"
     readings = len(require_readings(spec, window))
     if job.retune or job.champion is None:
-        result = _retune(spec, window, job, stage(progress, 0, 0.85))
+        result = _retune(spec, window, job, portion(progress, 0, 0.85))
         choice = result.candidate if result.promoted or job.champion is None else job.champion
     else:
         result, choice = None, job.champion
@@ -83,7 +83,7 @@ def _retune(spec: Spec, window: Window, job: Job, progress: Progress) -> TrialRe
     earlier = window.before(window.end - trial, spec.window)
     on_trial = champion is not None and count_readings(earlier) >= 2 * trial
     try:
-        settings = model.tune(earlier if on_trial else window, stage(progress, 0, 0.85))
+        settings = model.tune(earlier if on_trial else window, portion(progress, 0, 0.85))
         candidate = ModelChoice(spec.model, settings)
         if champion is None:
             return TrialResult(candidate, True, "The first tuned model.")

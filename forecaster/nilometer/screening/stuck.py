@@ -10,6 +10,9 @@ SHORTEST_RUN = 3
 CHANCE = 2e-4
 """A run is a fault if the series' own habit of repeating makes it less likely than this."""
 
+SAME_LEVEL = 0.3
+"""Readings within this share of a run's value show how the series moves at its level. Set by judgement."""
+
 NEARBY = 12
 COARSE = 4.0
 """Readings are coarse where they move by no more than this many of their smallest steps."""
@@ -27,7 +30,7 @@ def _is_natural(values: FloatArray, first: int, stop: int) -> bool:
         if step == 0 and values[i] == level:
             return True
         lower += values[i] < level
-        if abs(values[i] - level) < 0.3 * abs(level):
+        if abs(values[i] - level) < SAME_LEVEL * abs(level):
             if step > 0:
                 smallest = min(smallest, step)
                 changes += 1

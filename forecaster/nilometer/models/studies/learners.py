@@ -17,7 +17,7 @@ from nilometer.learners.kernels import Kernel, KernelName
 from nilometer.models.contract import Coefficients, Settings
 from nilometer.models.studies.grid import Search, grid_search
 from nilometer.models.studies.options import Options
-from nilometer.progress import Progress, stage
+from nilometer.progress import Progress, portion
 
 RIDGES = (1e-6, 1e-4, 1e-2, 1.0)
 """The slides use none, which leaves slopes off the attractor free and ruins the sensitivities."""
@@ -50,7 +50,7 @@ class Lssvm:
     ) -> list[Search]:
         """One search per kernel on offer."""
         kernels = get_args(KernelName) if options.kernel == "best" else (options.kernel,)
-        parts = [stage(progress, i / len(kernels), (i + 1) / len(kernels)) for i in range(len(kernels))]
+        parts = [portion(progress, i / len(kernels), (i + 1) / len(kernels)) for i in range(len(kernels))]
         return [grid_search(rows, targets, name, options, parts[i]) for i, name in enumerate(kernels)]
 
     def tune(self, rows: FloatArray, targets: FloatArray, options: Options, progress: Progress) -> Settings:

@@ -16,7 +16,7 @@ from nilometer.models.studies.options import Options
 from nilometer.models.studies.resampling import block_length, draw_counts
 from nilometer.periods import DAY, MONTH, Period
 from nilometer.predictions import Hindcast, Prediction
-from nilometer.progress import Progress, stage
+from nilometer.progress import Progress, portion
 from nilometer.window import Window
 
 MOST_ROWS = 3650
@@ -33,10 +33,10 @@ class Recipe:
     options: Options
 
     def tune(self, window: Window, progress: Progress) -> Settings:
-        settings = self.embed(window, stage(progress, 0, 0.3))
+        settings = self.embed(window, portion(progress, 0, 0.3))
         rows, targets = self.scaled_examples(window, settings)
         learner = LEARNERS[settings["learner"]]
-        return settings | learner.tune(rows, targets, self.options, stage(progress, 0.3, 1))
+        return settings | learner.tune(rows, targets, self.options, portion(progress, 0.3, 1))
 
     def embed(self, window: Window, progress: Progress) -> Settings:
         """The settings that come before the learner's own."""

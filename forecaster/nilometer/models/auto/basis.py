@@ -102,8 +102,7 @@ def _expand(
         for k in range(len(inputs)):
             point = signals[i, inputs[k]] * input_weights[k]
             for j in range(count):
-                offset = point - landmarks[k, j]
-                near[j] += offset * offset
+                near[j] += (point - landmarks[k, j]) ** 2
             for j in range(len(biases)):
                 hidden[j] += point * weights[k, j]
         for j in range(count):

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from nilometerd import kernel_cache
+from tests.support.faults import FaultyProxy
 from tests.support.influx import InfluxServer
 
 # So that tests and the commands they start share compiled code, and none of it is stale.
@@ -58,3 +59,9 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report():
     return _fail_if_skipped((yield))
+
+
+@pytest.fixture
+def proxy(database):
+    with FaultyProxy(database.url) as started:
+        yield started

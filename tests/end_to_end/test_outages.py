@@ -33,12 +33,6 @@ SAID = {
 
 
 @pytest.fixture
-def proxy(database):
-    with FaultyProxy(database.url) as started:
-        yield started
-
-
-@pytest.fixture
 def site(tmp_path, database, proxy):
     database.write(lines(READINGS, "flow,zone=north") + lines(READINGS * 2, "flow,zone=south"))
     return Site(tmp_path, database.settings | {"url": proxy.url}, [ZONES])

@@ -18,17 +18,10 @@ from nilometerd.connectors.influx.errors import (
     classify,
 )
 from nilometerd.connectors.influx.replies import Rows
-from tests.support.faults import FaultyProxy
 from tests.support.influx import ADMIN, PASSWORD, InfluxServer
 
 THREE_ZONES = b"flow,zone=a m3=1.5 -86400\nflow,zone=b m3=2.5 0\nflow,zone=c m3=3.5 86400\n"
 BY_ZONE = "SELECT m3 FROM flow GROUP BY zone"
-
-
-@pytest.fixture
-def proxy(database):
-    with FaultyProxy(database.url) as proxy:
-        yield proxy
 
 
 @pytest.fixture(scope="module")

@@ -1,14 +1,7 @@
 import pytest
 
 from tests.support.daemon import Site, daily, lines
-from tests.support.faults import FaultyProxy
 from tests.support.running import QUICK
-
-
-@pytest.fixture
-def proxy(database):
-    with FaultyProxy(database.url) as started:
-        yield started
 
 
 @pytest.fixture

@@ -65,9 +65,6 @@ def names(_context: click.Context, _option: click.Parameter, given: str | None) 
 
 pairs_option = partial(click.option, multiple=True, callback=_pairs)
 
-LAYOUT_KEYS = ("value", "time", "where", "sheet", "date_order", "decimal", "encoding")
-"""The parameters of `layout_options`. They are the config's keys, and None unless given."""
-
 layout_options = stacked(
     click.option("--value", metavar="COLUMN", help="The column to read, where the file leaves it open."),
     click.option("--time", metavar="COLUMN[,COLUMN]", callback=names, help="The columns that give the time."),

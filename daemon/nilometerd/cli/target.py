@@ -21,7 +21,7 @@ from nilometerd.cli import options
 from nilometerd.cli.text import say
 from nilometerd.config import Config, SeriesConfig, load, verify
 from nilometerd.config.loading import explain
-from nilometerd.config.sources import Location
+from nilometerd.config.sources import LAYOUT_KEYS, Location
 from nilometerd.connectors.files.instants import pace_of, written_zone
 from nilometerd.connectors.files.source import FileSource, layout_of, load_table
 from nilometerd.connectors.influx.client import influx_if_configured
@@ -30,7 +30,7 @@ from nilometerd.ids import TagValues, series_id_of, split_id
 from nilometerd.ingest import Fetched, SeriesReader
 
 _METER_KEYS = ("reading", "day_start", "stamped", "reports", "longest_gap", "min_coverage", "rollover")
-_FILE_KEYS = (*options.LAYOUT_KEYS, "period", *_METER_KEYS, "unit", "output_unit", "covariates", "timezone")
+_FILE_KEYS = (*LAYOUT_KEYS, "period", *_METER_KEYS, "unit", "output_unit", "covariates", "timezone")
 _MODEL_KEYS = ("model", "model_options", "horizon", "country", "region")
 
 Settings = TypeVar("Settings", bound=BaseModel)
@@ -134,7 +134,7 @@ def open_target(
 def _file_config(path: Path, given: dict[str, Any]) -> Config:
     keys = {"name": path.stem[:200] or "readings", "file": path, **given}
     keys["covariates"] = dict(map(_covariate, given.get("covariates", ())))
-    location = _validated(Location, {key: given.get(key) for key in options.LAYOUT_KEYS})
+    location = _validated(Location, {key: given.get(key) for key in LAYOUT_KEYS})
     table = load_table(path, layout_of(location, covariates=list(keys["covariates"])))
     if "period" not in keys:
         keys["period"] = _period(path, pace_of(table), given.get("reading"), given.get("reports"))

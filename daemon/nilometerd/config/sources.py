@@ -18,7 +18,9 @@ _OUTPUT_NAME = re.compile(
 )
 
 _INFLUX_KEYS = ("measurement", "field", "database", "retention_policy", "ignore_tags")
-FILE_OPTIONS = ("value", "time", "sheet", "date_order", "decimal", "encoding")
+LAYOUT_KEYS = ("value", "time", "where", "sheet", "date_order", "decimal", "encoding")
+"""They settle how a file is read, and each is a command's option too."""
+FILE_OPTIONS = tuple(key for key in LAYOUT_KEYS if key != "where")
 _FILE_KEYS = ("file", *FILE_OPTIONS)
 _METER_KEYS = ("reading", "unit", "stamped", "reports", "longest_gap", "min_coverage", "rollover")
 

@@ -48,7 +48,8 @@ class Store:
         with transaction(db):
             for arrival, before, outcome in zip(arrivals, loaded, outcomes, strict=True):
                 if isinstance(before, SeriesState) and isinstance(outcome, Transition):
-                    if any(one not in requests.open_for(db, before.series.id) for one in before.requests):
+                    still_open = requests.open_for(db, before.series.id) if before.requests else []
+                    if any(one not in still_open for one in before.requests):
                         continue
                     outcome = self._save(context, before, outcome)
                 if isinstance(outcome, Exception):

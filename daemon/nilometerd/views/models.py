@@ -12,11 +12,11 @@ def history(db: Database, series: Series) -> Versions:
     """Newest first. Every retune and rollback adds a version, so the newest is the one that serves."""
     known, summary = versions.of(db, series), series.summary
     number = summary.version if summary else None
+    current = [one for one in known if one.number == number] or known
 
     def version(stored: records.Version) -> Version:
-        current = next((one for one in known if one.number == number), known[0])
         serving = series.active and stored.number == number
-        restorable = series.active and stored.recipe_key == current.recipe_key
+        restorable = series.active and stored.recipe_key == current[0].recipe_key
         return shaped(Version, stored, serving=serving, restorable=restorable)
 
     held = summary is not None and summary.held

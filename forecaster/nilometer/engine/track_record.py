@@ -54,8 +54,10 @@ class TrackRecord:
     def drift(self, window: Window) -> str | None:
         """A sustained loss of skill or coverage, in words."""
         length = window.period.spans.drift
+        if len(self.rows) < length:
+            return None
         recent = self.scorecard(window, length)
-        if len(self.rows) < length or recent.count < LEAST_SCORED * length:
+        if recent.count < LEAST_SCORED * length:
             return None
         over, mae, naive_mae = f"over the last {length} {window.period}s", recent.mae, recent.naive_mae
         if mae > WORST_ERROR_RATIO * naive_mae > 0:

@@ -27,9 +27,8 @@ BLANKS = " "
 _SEPARATORS = "\t;|," + BLANKS  # A comma or a blank may also stand inside a cell, so they go last.
 _HEAD_BYTES = 1 << 22  # Room for 5,000 lines of 800 bytes.
 _WORKBOOK_SIGNATURES = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # ZIP (xlsx, xlsb, ods) and OLE2 (xls).
-_WESTERN = (
-    b"uk"  # A domain that makes chardetng take Latin letters for Windows-1252. Otherwise m³ becomes mł.
-)
+# A domain that makes chardetng take Latin letters for Windows-1252. Otherwise m³ becomes mł.
+_WESTERN = b"uk"
 _BINARY = re.compile(r"(?:[^\x01-\x08]{0,400}[\x01-\x08]){5}")  # Every 32nd byte of compressed data is one.
 # A spreadsheet that opened a file into one column saves each line as one cell.
 _QUOTED_LINES = re.compile(rb'(?:"(?=[^\n]*[,;\t])(?:[^"\n]|"")*+"\n){3}')
@@ -165,9 +164,12 @@ def _workbook(path: Path, wanted: str | None) -> Iterator[tuple[str, list[Sheet]
 
 def _decoded(raw: bytes, encoding: str | None) -> str:
     """As a web browser decodes a page: by its byte order mark, else as declared, else as chardetng guesses."""
-    telling = b"".join(line for line in io.BytesIO(raw) if not line.isascii())  # Others only slow the guess.
+    if not encoding:
+        # Lines of plain ASCII would only slow the guess.
+        telling = b"".join(line for line in io.BytesIO(raw) if not line.isascii())
+        encoding = detect(telling, allow_utf8=True, tld=_WESTERN)
     try:
-        text: str = webencodings.decode(raw, encoding or detect(telling, allow_utf8=True, tld=_WESTERN))[0]
+        text: str = webencodings.decode(raw, encoding)[0]
     except LookupError:
         raise DataError(
             f"there is no encoding {encoding!r}. Give --encoding a name such as windows-1250."

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nilometer.arrays import FloatArray, IntArray
+from nilometer.models.auto.fit import EXPLAINED, LEARNERS, Fit
 from nilometer.models.auto.inputs import Table
-from nilometer.models.auto.learning import EXPLAINED, LEARNERS, Fit
 from nilometer.models.auto.smoothing import clipped, known, side_by_side
 from nilometer.models.auto.tiers import Pairs, Tier, tiers_of
 from nilometer.models.auto.view import Frame, View

@@ -7,10 +7,10 @@ import numpy as np
 from nilometer.arrays import IntArray
 from nilometer.errors import TooFewReadingsError
 from nilometer.models.auto.ensemble import Ensemble, Learned
+from nilometer.models.auto.fit import LEARNERS, Fit
 from nilometer.models.auto.flow import Flow
 from nilometer.models.auto.habit import Habit
 from nilometer.models.auto.hydrograph import Hydrograph
-from nilometer.models.auto.learning import LEARNERS, Fit
 from nilometer.models.auto.rhythm import Rhythm
 from nilometer.models.auto.season import Season, Usage
 from nilometer.models.auto.tiers import Tier, tiers_of
@@ -88,8 +88,9 @@ class Auto:
     def _training(self, window: Window, origin: int, settings: Settings) -> Training:
         view = VIEWS[settings["view"]]
         window = _in_use(window.before(origin, view.period.count(view.history)))
-        seen = view(window, view.study(window, settings["power"]))
-        return Training(seen, settings.get("flexibility", 1.0), self.learners)
+        return Training(
+            view.studied(window, settings["power"]), settings.get("flexibility", 1.0), self.learners
+        )
 
     def _ensemble(self, view: View, learned: Learned, origins: IntArray, horizon: int) -> Ensemble:
         """For each lead from each origin. Missing newest readings make the leads longer."""

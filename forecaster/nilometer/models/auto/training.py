@@ -8,8 +8,9 @@ import numpy as np
 from nilometer.arrays import FloatArray, IntArray
 from nilometer.errors import TooFewReadingsError
 from nilometer.models.auto.ensemble import JUDGED, MEMBERS, Learned, place_of
+from nilometer.models.auto.fit import LEARNERS, Fit
 from nilometer.models.auto.inputs import Table, linear_terms
-from nilometer.models.auto.learning import LEARNERS, Examples, Fit, Problem, thinned
+from nilometer.models.auto.learning import Examples, Problem, thinned
 from nilometer.models.auto.tiers import Pairs, Tier, tiers_of
 from nilometer.models.auto.view import View
 
@@ -65,8 +66,9 @@ class Training(Learned):
 
     def __init__(self, view: View, flexibility: float, learners: Sequence[str]) -> None:
         self.view, self.flexibility, self.learners = view, flexibility, learners
-        self.frame, self.end = view.frame, view.window.end
-        self.record = np.array([np.nanmin(view.window.values), np.nanmax(view.window.values)])
+        (self.frame,), (window,) = view.frames, view.windows
+        self.end = window.end
+        self.record = np.array([np.nanmin(window.values), np.nanmax(window.values)])
         self._lessons = cache(lambda band: Lessons.of_band(view, band))
         self._fitted = cache(self._fit)
         self._lessons(0)  # It raises if there are too few.

@@ -46,7 +46,7 @@ class _Trial:
     """One view on one scale."""
 
     def __init__(self, window: Window, view: type[View], power: float) -> None:
-        self.view = view(window, view.study(window, power))
+        self.view = view.studied(window, power)
         self.lessons = Lessons(self.view, *view.tuned_leads)
         self.examples = self.lessons.examples(Tier.READINGS)[0]
         self._errors: dict[int, list[FloatArray]] = {}
@@ -70,9 +70,7 @@ class _Trial:
                 pairs.rows.guess[scored] + pairs.rows.scale[scored] * fitted, np.nanmax(view.values)
             )
             periods = pairs.targets[scored]
-            self._errors[landmarks] = list(
-                np.abs(view.natural(scaled, periods) - view.window.values[periods])
-            )
+            self._errors[landmarks] = list(np.abs(view.natural(scaled, periods) - view.readings[periods]))
         return self._errors[landmarks]
 
 

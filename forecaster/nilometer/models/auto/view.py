@@ -6,7 +6,7 @@ Positions count from the window's start. A row is a pair of them: the `newest` r
 
 from abc import ABC, abstractmethod
 from datetime import timedelta
-from typing import ClassVar, Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -100,6 +100,7 @@ class View(ABC):
 
     def __init__(self, window: Window, frame: Frame, ahead: int = 0) -> None:
         self.window, self.frame, self.scale = window, frame, Scale(*frame["scale"].tolist())
+        self.windows, self.frames, self.readings = [window], [frame], window.values
         self.count = len(window.values) + ahead
         self.least_scale = LEAST_SCALE * frame["step"].item()
         self.units = np.ones(self.count)
@@ -107,6 +108,11 @@ class View(ABC):
         self.covariates: list[Covariate] = read_covariates(window.covariates, frame["covariates"], self.count)
         self.predictors: list[Covariate] = read_covariates(window.predictors, frame["predictors"], self.count)
         self.values = self.scale.forward(window.values)
+
+    @classmethod
+    def studied(cls, window: Window, power: float) -> Self:
+        """Of one series, to learn from."""
+        return cls(window, cls.study(window, power))
 
     @classmethod
     def study(cls, window: Window, power: float) -> Frame:

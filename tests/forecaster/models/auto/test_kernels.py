@@ -9,8 +9,9 @@ import pytest
 from nilometer.learners import network
 from nilometer.models.auto import covariates, runoff
 from nilometer.models.auto.calendar import days_of, month_lengths
+from nilometer.models.auto.fit import RBF
 from nilometer.models.auto.inputs import SLIGHT
-from nilometer.models.auto.learning import RBF, Problem, thinned
+from nilometer.models.auto.learning import Problem, thinned
 from nilometer.models.auto.model import VIEWS
 from nilometer.models.auto.scale import Scale
 from nilometer.models.auto.smoothing import decayed, typical_size

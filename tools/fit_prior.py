@@ -49,10 +49,10 @@ def fit(views, band):
     linear = np.concatenate([Table.of(each.pairs.rows.inputs).linear[:, 1:] for each in lessons])
     targets = errors = np.concatenate([each.targets for each in lessons])
     weights = np.concatenate([each.weights for each in lessons]) / len(lessons)
-    member = Member(np.arange(linear.shape[1]), np.diag(linear_terms(inputs)[0][1:] ** -2.0))
+    member = Member(0, linear_terms(inputs)[0][1:] ** -2.0)
     for _ in range(ROUNDS):
         robust = median_weights(errors, weights, rhythm.Rhythm.learning.softness)
-        coefficients = Equations(linear, targets, robust).solve(member)
+        coefficients = Equations(linear, targets, robust, [member]).solve()[:, 0]
         errors = targets - linear @ coefficients
     return [each.name for each in inputs if each.slope for _ in range(each.width)], coefficients
 

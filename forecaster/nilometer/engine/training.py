@@ -31,22 +31,28 @@ def require_readings(spec: Spec, window: Window) -> IntArray:
     return readings
 
 
-def train(spec: Spec, window: Window, job: Job, progress: Progress = silent) -> TrainingResult:
-    """Do a job on the screened window that ends at its cutoff. A model that fails gives way to a baseline."""
+def train(
+    spec: Spec, window: Window, job: Job, progress: Progress = silent, *, replayed: bool = False
+) -> TrainingResult:
+    """Do a job on the screened window that ends at its cutoff. A model that fails gives way to a baseline.
+
+    The result of a `replayed` job only forecasts, and is never stored or shown. So a model may leave coefficients
+    unfitted until they are looked up, and settings are not tried against themselves.
+    """
     assert window.end == job.cutoff, "training may see nothing from its cutoff on"
     readings = len(require_readings(spec, window))
     if job.retune or job.champion is None:
-        result = _retune(spec, window, job, portion(progress, 0, 0.85))
+        result = _retune(spec, window, job, portion(progress, 0, 0.85), replayed)
         choice = result.candidate if result.promoted or job.champion is None else job.champion
     else:
         result, choice = None, job.champion
     progress(0.85)
     try:
-        coefficients, hindcast = _fit(spec, window, choice, job)
+        coefficients, hindcast = _fit(spec, window, choice, job, replayed)
     except MODEL_FAILURES as failure:
         choice = baseline(spec, window, f"{choice.model} could not be fitted: {failure}")
         result = TrialResult(choice, True, f"A baseline stands in, as {choice.fallback}.")
-        coefficients, hindcast = _fit(spec, window, choice, job)
+        coefficients, hindcast = _fit(spec, window, choice, job, replayed)
     hourly = (
         _hourly(spec, window.hours, job.cutoff) if job.hours and window.hours and spec.uses_hours else None
     )
@@ -75,9 +81,12 @@ def baseline(spec: Spec, window: Window, reason: str) -> ModelChoice:
     return choices[int(np.argmin(errors))] if errors else choices[0]
 
 
-def _fit(spec: Spec, window: Window, choice: ModelChoice, job: Job) -> tuple[Coefficients, Hindcast | None]:
+def _fit(
+    spec: Spec, window: Window, choice: ModelChoice, job: Job, replayed: bool
+) -> tuple[Coefficients, Hindcast | None]:
     model = spec.model_for(choice.model)
     coefficients = model.fit(window, choice.settings)
+    coefficients = coefficients if replayed else dict(coefficients)
     if job.champion and job.champion.model == choice.model and not job.reseeds:
         return coefficients, None
     origins = min(spec.period.spans.errors, len(window.values))
@@ -103,7 +112,7 @@ def _trial(spec: Spec, window: Window, choices: list[ModelChoice], origins: int)
     return errors.mean(axis=1).tolist() if errors.shape[1] >= origins / 4 else None
 
 
-def _retune(spec: Spec, window: Window, job: Job, progress: Progress) -> TrialResult:
+def _retune(spec: Spec, window: Window, job: Job, progress: Progress, replayed: bool) -> TrialResult:
     champion = job.champion if job.champion and not job.champion.fallback else None
     trial, model = spec.period.spans.trial, spec.model_for(spec.model)
     earlier = window.before(window.end - trial, spec.window)
@@ -113,6 +122,8 @@ def _retune(spec: Spec, window: Window, job: Job, progress: Progress) -> TrialRe
         candidate = ModelChoice(spec.model, settings)
         if champion is None:
             return TrialResult(candidate, True, "The first tuned model.")
+        if replayed and candidate == champion:
+            return TrialResult(candidate, False, "Tuning chose the serving settings again.")
         rivals = [candidate, champion, ModelChoice("naive", {})]
         errors = _trial(spec, window, rivals, trial) if on_trial else None
     except MODEL_FAILURES as failure:

@@ -1,27 +1,33 @@
 import numpy as np
 import pytest
 
-from nilometer.learners import fixed_size
+from nilometer.learners import committee, fixed_size
 from nilometer.learners.committee import Equations, Member, forward_forecasts, median_weights
 from nilometer.learners.kernels import Kernel
 
 GENERATOR = np.random.default_rng(3)
 BASIS, TARGETS, WEIGHTS = GENERATOR.normal(size=(600, 5)), GENERATOR.normal(size=600), GENERATOR.random(600)
-MEMBERS = [Member(np.array([0, 1, 2]), 2 * np.eye(3)), Member(np.array([0, 3, 4]), 9 * np.eye(3))]
+MEMBERS = [Member(0, np.full(3, 2.0), np.ones((2, 2))), Member(2, np.full(3, 9.0))]
 
 
 def naive_fit(member, stop=None):
-    chosen, coefficients = BASIS[:stop, member.functions], np.zeros(5)
+    chosen, coefficients, penalty = BASIS[:stop, member.run], np.zeros(5), np.diag(member.ridge)
     weighted = chosen.T * WEIGHTS[:stop]
-    coefficients[member.functions] = np.linalg.solve(
-        weighted @ chosen + member.penalty, weighted @ TARGETS[:stop]
-    )
+    penalty += np.pad(member.kernel, (0, len(penalty) - len(member.kernel)))
+    coefficients[member.run] = np.linalg.solve(weighted @ chosen + penalty, weighted @ TARGETS[:stop])
     return coefficients
 
 
-@pytest.mark.parametrize("member", MEMBERS)
-def test_each_member_is_its_own_weighted_ridge_regression(member):
-    np.testing.assert_allclose(Equations(BASIS, TARGETS, WEIGHTS).solve(member), naive_fit(member))
+@pytest.mark.parametrize(
+    "members",
+    [MEMBERS, MEMBERS[1:], [Member(0, np.ones(4)), Member(1, np.ones(4))]],
+    ids=["apart", "one", "close"],
+)
+@pytest.mark.parametrize("order", "CF")
+def test_each_member_is_its_own_weighted_ridge_regression(members, order, monkeypatch):
+    monkeypatch.setattr(committee, "_BLOCK", 999)
+    found = Equations(BASIS.copy(order), TARGETS, WEIGHTS, members).solve()
+    np.testing.assert_allclose(found.T, [naive_fit(member) for member in members])
 
 
 def test_forward_forecasts_equal_refitting_on_the_earlier_rows():
@@ -38,12 +44,12 @@ def test_reweighting_leads_to_the_median():
 
 def test_a_singular_system_is_refused():
     with pytest.raises(np.linalg.LinAlgError):
-        Equations(0 * BASIS, TARGETS, WEIGHTS).solve(Member(np.arange(5), np.zeros((5, 5))))
+        Equations(0 * BASIS, TARGETS, WEIGHTS, [Member(0, np.zeros(5))]).solve()
 
 
 def test_with_every_row_a_landmark_the_fixed_size_machine_is_the_exact_one():
     rows, targets, kernel = BASIS[:80], TARGETS[:80], Kernel("rbf", 1.0)
     gram = kernel.gram(rows)
-    member = Member(np.arange(80), fixed_size.penalty_of(kernel, rows) / 10)
-    fitted = gram @ Equations(gram, targets, np.ones(80)).solve(member)
+    member = Member(0, np.zeros(80), fixed_size.penalty_of(kernel, rows) / 10)
+    fitted = gram @ Equations(gram, targets, np.ones(80), [member]).solve()[:, 0]
     np.testing.assert_allclose(fitted, gram @ np.linalg.solve(gram + np.eye(80) / 10, targets), atol=2e-3)

@@ -1,5 +1,6 @@
 """Fit the LSSVM, the ELM and any network to one table of inputs."""
 
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,6 @@ from nilometer.models.auto.fit import (
     standardised,
 )
 from nilometer.models.auto.inputs import SLIGHT, Part, Table
-from nilometer.models.auto.smoothing import side_by_side
 from nilometer.models.auto.spread import fit_spread
 from nilometer.models.auto.view import Learning
 
@@ -38,51 +38,55 @@ class Examples(NamedTuple):
 
 
 class Problem:
-    """Examples on one basis, with weights that make least squares aim at the median."""
+    """Examples on one basis, with weights that make least squares aim at the median.
+
+    The basis is the kernel at each landmark, the linear terms, and the hidden layer, so each learner's is one run.
+    """
 
     def __init__(self, examples: Examples, learning: Learning, flexibility: float = 1.0) -> None:
-        self.examples, self.learning = examples, learning
+        self.examples, self.learning, self._flexibility = examples, learning, flexibility
         table, self.targets, weights = examples.table, examples.targets, examples.weights
-        shares = weights / weights.sum()
-        centre = shares @ table.nonlinear
-        size = np.sqrt(shares @ (table.nonlinear - centre) ** 2)
-        extremes = table.nonlinear.min(axis=0), table.nonlinear.max(axis=0)
-        self.bounds = _single(
-            np.array([centre, np.where(np.ptp(extremes, axis=0) > 1e-6, size, 1), *extremes])
-        )
-        self.standard = standardised(table.nonlinear, self.bounds)
+        shares, inputs = weights / weights.sum(), np.asfortranarray(table.nonlinear)
+        centre, low, high = shares @ inputs, inputs.min(axis=0), inputs.max(axis=0)
+        size = np.sqrt(shares @ (inputs - centre) ** 2)
+        self.bounds = _single(np.array([centre, np.where(high - low > 1e-6, size, 1), low, high]))
+        self.standard = standardised(inputs, self.bounds)
         count = min(learning.landmarks, len(weights) // 2)
         chosen = np.cumsum(shares).searchsorted((np.arange(count) * GOLDEN + 0.5) % 1)
         self.landmarks = _single(self.standard[chosen] / np.sqrt(len(centre)))
-        self.functions = np.concatenate(
-            [table.linear, *basis_functions(self.standard, self.landmarks)], axis=1
-        )
-        self._kernel = penalty_of(RBF, self.landmarks)
+        self._ridge = np.append(examples.slopes, np.full(len(centre), SLIGHT)) ** -2.0
+        self._linear = slice(count, count + len(self._ridge))
+        self._basis = np.empty((len(weights), self._linear.stop + count), order="F")
+        self.terms = np.concatenate([table.linear, self.standard], axis=1, out=self._basis[:, self._linear])
+        """The linear part of the basis."""
         self.errors, self.unexplained = self.targets, 1.0
-        self._refine(self.members(flexibility)[0])
+        self._refine(self.terms, self.linear(flexibility))
         # The less that the inputs leave unexplained, the more each example is to be believed.
         left = (np.abs(self.errors) @ shares + 1e-9) / (np.abs(self.targets) @ shares + 1e-9)
         self.unexplained = min(max(left, LEAST_UNEXPLAINED), 1)
-        _, self.lssvm, self.elm = self.members(flexibility)
 
-    def members(self, flexibility: float) -> tuple[Member, Member, Member]:
-        """The linear terms alone, with the kernel, and with the hidden layer."""
-        slopes = np.append(self.examples.slopes, np.full(self.standard.shape[1], SLIGHT))
-        terms, count = len(slopes), len(self.landmarks)
+    @cached_property
+    def basis(self) -> FloatArray:
+        _, kernel, hidden = basis_functions(self.standard, self.landmarks)
+        self._basis[:, : self._linear.start], self._basis[:, self._linear.stop :] = kernel, hidden
+        return self._basis
 
-        def member(first: int, penalty: FloatArray) -> Member:
-            size, strength = terms + len(penalty), (self.unexplained / flexibility) ** 2
-            whole = np.zeros((size, size))
-            whole[terms:, terms:] = penalty * (strength / self.learning.amplitude**2)
-            whole.flat[: terms * (size + 1) : size + 1] = strength / slopes**2
-            return Member(np.concatenate([np.arange(terms), first + np.arange(len(penalty))]), whole)
+    @cached_property
+    def _kernel(self) -> FloatArray:
+        return penalty_of(RBF, self.landmarks) / self.learning.amplitude**2
 
-        hidden = np.eye(count) * count / NEURON_GAIN**2
-        return (
-            member(0, np.eye(0)),
-            member(terms, self._kernel),
-            member(terms + count, hidden),
-        )
+    def linear(self, flexibility: float) -> Member:
+        """On `terms`. The other two are on `basis`."""
+        return Member(0, self._ridge * (self.unexplained / flexibility) ** 2)
+
+    def lssvm(self, flexibility: float) -> Member:
+        ridge = np.append(np.zeros(len(self.landmarks)), self.linear(flexibility).ridge)
+        return Member(0, ridge, self._kernel * (self.unexplained / flexibility) ** 2)
+
+    def elm(self, flexibility: float) -> Member:
+        count = len(self.landmarks)
+        neurons = np.full(count, count / (NEURON_GAIN * self.learning.amplitude) ** 2)
+        return Member(count, np.append(self._ridge, neurons) * (self.unexplained / flexibility) ** 2)
 
     @property
     def weights(self) -> FloatArray:
@@ -90,39 +94,46 @@ class Problem:
 
     def fit(self, held_out: int, with_network: bool) -> tuple[Fit, FloatArray]:
         """The fit, and the (held_out, `LEARNERS`) outputs for the last examples of a fit that has not seen them."""
+        lssvm, elm = self.lssvm(self._flexibility), self.elm(self._flexibility)
         for _ in range(self.learning.rounds - 1):
-            self._refine(self.lssvm)
+            self._refine(self.basis[:, lssvm.run], lssvm)
         examples, seen = self.examples, len(self.targets) - held_out
-        equations = Equations(self.functions, self.targets, self.weights, seen)
+        equations = Equations(self.basis, self.targets, self.weights, (lssvm, elm), seen)
         unseen = np.full((held_out, len(LEARNERS)), np.nan)
         if held_out:
-            unseen[:, :2] = self.functions[seen:] @ self._solve(equations)
+            unseen[:, :2] = self.basis[seen:] @ equations.solve()
             equations.extend(len(self.targets))
-        solved = self._solve(equations)
-        explained = np.zeros((len(solved), len(EXPLAINED)))
-        explained[: len(examples.parts)] = np.array(examples.parts)[:, None] == EXPLAINED
-        coefficients = _single(side_by_side([solved, explained * solved.mean(axis=1, keepdims=True)]))
+        solved = equations.solve()
+        fitted = self.basis @ ((solved[:, 0] + solved[:, 1]) / 2)
         trained, reach = np.empty(0), np.array([min(self.targets.min(), 0), max(self.targets.max(), 0)])
         if with_network:
             trained = _single(
                 network.train(self.standard[:seen], self.targets[:seen], examples.weights[:seen])
             )
             unseen[:, 2] = network.predict(trained, self.standard[seen:])
-        fitted = self.functions @ solved.mean(axis=1)
         spread = fit_spread(
             examples.table.unrest, self.standard, fitted, self.targets - fitted, examples.weights
         )
+        coefficients = _single(self._coefficients(solved))
         fit = Fit(self.bounds, self.landmarks, coefficients, trained, _single(spread), _single(reach))
-        return fit, np.clip(unseen, *reach)
+        return fit, unseen.clip(*reach)
 
-    def _solve(self, equations: Equations) -> FloatArray:
-        return side_by_side([equations.solve(member) for member in (self.lssvm, self.elm)])
+    def _coefficients(self, solved: FloatArray) -> FloatArray:
+        """As a `Fit` has them."""
+        linear, parts = self._linear, self.examples.parts
+        solved = np.concatenate([solved[linear], solved[: linear.start], solved[linear.stop :]])
+        explained = np.zeros((len(solved), len(EXPLAINED)))
+        explained[: len(parts)] = _explained(tuple(parts))
+        return np.concatenate([solved, explained * ((solved[:, :1] + solved[:, 1:]) / 2)], axis=1)
 
-    def _refine(self, member: Member) -> None:
-        functions = self.functions[:, : len(member.functions)]
-        self.errors = self.targets - functions @ Equations(functions, self.targets, self.weights).solve(
-            member
-        )
+    def _refine(self, basis: FloatArray, member: Member) -> None:
+        coefficients = Equations(basis, self.targets, self.weights, [member]).solve()
+        self.errors = self.targets - basis @ coefficients[:, 0]
+
+
+@lru_cache(maxsize=64)
+def _explained(parts: tuple[Part, ...]) -> FloatArray:
+    return np.array([[part == heading for heading in EXPLAINED] for part in parts], float)
 
 
 def thinned(importance: FloatArray, most: int, kept: int) -> tuple[IntArray, FloatArray]:

@@ -1,9 +1,11 @@
 """From a window to its fits: one for each tier of knowledge and band of leads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nilometer.arrays import FloatArray, IntArray
 from nilometer.errors import TooFewReadingsError
@@ -12,7 +14,7 @@ from nilometer.models.auto.fit import LEARNERS, Fit
 from nilometer.models.auto.inputs import Table, linear_terms
 from nilometer.models.auto.learning import Examples, Problem, thinned
 from nilometer.models.auto.tiers import Pairs, Tier, tiers_of
-from nilometer.models.auto.view import View
+from nilometer.models.auto.view import Frame, View
 
 LEAST_EXAMPLES = 6
 NETWORK_EXAMPLES = 1000
@@ -57,8 +59,10 @@ class Lessons:
         sizes, judged = np.abs(self.targets[rows]), self.view.period.count(JUDGED[self.view.period])
         chosen, stands_for = thinned(self.weights[rows] * (sizes + sizes.mean() + 1e-9), self.most, judged)
         rows, inputs = rows[chosen], self.pairs.inputs(tier)
+        if len(rows) < len(self.targets):
+            inputs = [each._replace(values=each.values.T.take(rows, axis=-1).T) for each in inputs]
         weights = self.weights[rows] * stands_for
-        return Examples(Table.of(inputs).take(rows), self.targets[rows], weights, *linear_terms(inputs)), rows
+        return Examples(Table.of(inputs), self.targets[rows], weights, *linear_terms(inputs)), rows
 
 
 class Training(Learned):
@@ -95,3 +99,46 @@ class Training(Learned):
         fit, unseen = problem.fit(held_out, with_network and tier is tiers_of(view)[-1] and not band)
         outputs[places[len(places) - held_out :], place_of(tier) : place_of(tier) + len(LEARNERS)] = unseen
         return fit, outputs
+
+
+class Fitted(Mapping[str, NDArray[Any]]):
+    """A training's coefficients. Looking up those of a band of leads fits that band, and iterating fits them all."""
+
+    def __init__(self, training: Training) -> None:
+        self._training = training
+        self._found = {f"frame {name}": values for name, values in training.frame.items()}
+        self._found |= {
+            "end": np.array([training.end]),
+            "record": training.record,
+            "outputs": training.outputs,
+        }
+        tiers, bands = tiers_of(training.view), range(len(training.view.bands))
+        self._waiting = {f"{tier:d} {band}": (tier, band) for tier in tiers for band in bands}
+
+    def __getitem__(self, key: str) -> NDArray[Any]:
+        if (prefix := key.rpartition(" ")[0]) in self._waiting:
+            self._fit(prefix)
+        return self._found[key]
+
+    def __iter__(self) -> Iterator[str]:
+        for prefix in list(self._waiting):
+            self._fit(prefix)
+        return iter(self._found)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def _fit(self, prefix: str) -> None:
+        if fit := self._training.fit(*self._waiting[prefix]):
+            self._found |= {
+                f"{prefix} {name}": values.astype(np.float32) for name, values in fit._asdict().items()
+            }
+        del self._waiting[prefix]
+
+
+def frame_of(coefficients: Mapping[str, NDArray[Any]]) -> Frame:
+    """Without fitting anything."""
+    found = coefficients._found if isinstance(coefficients, Fitted) else coefficients
+    return {
+        name.removeprefix("frame "): values for name, values in found.items() if name.startswith("frame ")
+    }

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from nilometer.arrays import FloatArray
-from nilometer.learners.committee import forward_forecasts
+from nilometer.learners.committee import Member, forward_forecasts
 from nilometer.models.auto.learning import Problem
 from nilometer.models.auto.tiers import Tier
 from nilometer.models.auto.training import Lessons
@@ -34,11 +34,11 @@ def tune(window: Window, views: Sequence[type[View]], progress: Progress) -> Set
     # Errors on a few floods are too noisy to tell a river by, so the likelier view is the one to beat.
     views = sorted(views, key=lambda view: not view.suits(readings))
     trials = [_Trial(window, view, view.powers[0]) for view in views]
-    usual = trials[_winner([trial.errors()[0] for trial in trials])]
+    usual = trials[_winner([trial.linear_errors for trial in trials])]
     progress(0.5)
     trials = [usual, *(_Trial(window, type(usual.view), power) for power in usual.view.powers[1:])]
-    best = trials[_winner([trial.errors()[0] for trial in trials])]
-    flexibility = FLEXIBILITIES[_winner(best.errors(FLEXIBILITIES, TUNED_LANDMARKS))]
+    best = trials[_winner([trial.linear_errors for trial in trials])]
+    flexibility = FLEXIBILITIES[_winner(best.kernel_errors())]
     return {"view": best.view.name, "power": best.view.scale.power, "flexibility": flexibility}
 
 
@@ -48,30 +48,25 @@ class _Trial:
     def __init__(self, window: Window, view: type[View], power: float) -> None:
         self.view = view.studied(window, power)
         self.lessons = Lessons(self.view, *view.tuned_leads)
-        self.examples = self.lessons.examples(Tier.READINGS)[0]
-        self._errors: dict[int, list[FloatArray]] = {}
+        learning = self.view.learning._replace(landmarks=min(TUNED_LANDMARKS, self.view.learning.landmarks))
+        self.problem = Problem(self.lessons.examples(Tier.READINGS)[0], learning)
+        (self.linear_errors,) = self._errors(self.problem.terms, [self.problem.linear(1.0)])
 
-    def errors(self, flexibilities: Sequence[float] = (1.0,), landmarks: int = 0) -> list[FloatArray]:
-        """The LSSVM's absolute errors on the last periods, in the series' unit, at each flexibility."""
-        if landmarks not in self._errors:
-            view, pairs, count = self.view, self.lessons.pairs, len(self.examples.targets)
-            problem = Problem(
-                self.examples, view.learning._replace(landmarks=min(landmarks, view.learning.landmarks))
-            )
-            cuts = np.linspace((1 - SCORED_SHARE) * count, count, FOLDS + 1).astype(int).tolist()
-            members = [problem.members(flexibility)[1] for flexibility in flexibilities]
-            functions = problem.functions[:, : len(members[0].functions)]
-            fitted = forward_forecasts(functions, problem.targets, problem.weights, members, cuts)
-            fitted, scored = (
-                np.clip(fitted, problem.targets.min(), problem.targets.max()),
-                slice(cuts[0], None),
-            )
-            scaled = np.minimum(
-                pairs.rows.guess[scored] + pairs.rows.scale[scored] * fitted, np.nanmax(view.values)
-            )
-            periods = pairs.targets[scored]
-            self._errors[landmarks] = list(np.abs(view.natural(scaled, periods) - view.readings[periods]))
-        return self._errors[landmarks]
+    def kernel_errors(self) -> list[FloatArray]:
+        """The LSSVM's, at each of `FLEXIBILITIES`."""
+        return self._errors(self.problem.basis, [self.problem.lssvm(each) for each in FLEXIBILITIES])
+
+    def _errors(self, basis: FloatArray, members: list[Member]) -> list[FloatArray]:
+        """Each member's absolute errors on the last periods, in the series' unit."""
+        view, pairs, targets = self.view, self.lessons.pairs, self.problem.targets
+        cuts = np.linspace((1 - SCORED_SHARE) * len(targets), len(targets), FOLDS + 1).astype(int).tolist()
+        fitted = forward_forecasts(basis, targets, self.problem.weights, members, cuts)
+        fitted, scored = fitted.clip(targets.min(), targets.max()), slice(cuts[0], None)
+        scaled = np.minimum(
+            pairs.rows.guess[scored] + pairs.rows.scale[scored] * fitted, np.nanmax(view.values)
+        )
+        periods = pairs.targets[scored]
+        return list(np.abs(view.natural(scaled, periods) - view.readings[periods]))
 
 
 def _winner(errors: list[FloatArray]) -> int:

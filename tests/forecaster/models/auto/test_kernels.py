@@ -166,3 +166,10 @@ def test_a_scale_can_be_undone_and_knows_its_slope(power):
     np.testing.assert_allclose(
         (scale.back(scale.forward(values) + 1e-7) - values) / 1e-7, scale.slope(values), 1e-4
     )
+
+
+def test_the_network_draws_the_rows_that_numpy_would():
+    shares = np.random.default_rng(0).lognormal(0, 4, 3000) * (np.arange(3000) % 7 > 0)
+    shares /= shares.sum()
+    drawn = network._drawn(shares, np.random.default_rng(1).random((50, 256)))
+    np.testing.assert_array_equal(drawn, np.random.default_rng(1).choice(3000, (50, 256), p=shares))

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,7 +18,7 @@ def kernel(function: Function) -> Function:
 
     Numba's cache watches only a kernel's own file, so a kernel calls no kernel of another module.
     """
-    return cast(Function, njit(cache=cache_on_disk, nogil=True, error_model="numpy")(function))
+    return _compiled(function)
 
 
 def fast_kernel(function: Function) -> Function:
@@ -25,6 +27,25 @@ def fast_kernel(function: Function) -> Function:
     It must not use `**`. Numba compiles that once a process, with the flags of the first kernel that has it,
     so the last digits of a forecast would depend on the order of compiling.
     """
-    flags = {"reassoc", "contract", "nsz", "arcp"}
-    jit = njit(cache=cache_on_disk, nogil=True, error_model="numpy", fastmath=flags)
-    return cast(Function, jit(function))
+    return _compiled(function, fastmath={"reassoc", "contract", "nsz", "arcp"})
+
+
+def _compiled(function: Function, **options: object) -> Function:
+    dispatcher = njit(cache=cache_on_disk, nogil=True, error_model="numpy", **options)(function)
+    if cache_on_disk:
+        dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Numba readies its whole compiler before it loads a kernel, which takes longer than a first forecast.
+
+    Compiled code needs only the runtime. Compiling readies the rest for itself.
+    """
+
+    def load_overload(self, signature: object, context: Any) -> object:
+        context.refresh = lambda: rtsys.initialize(context)  # Numba holds its compiler lock meanwhile.
+        try:
+            return super().load_overload(signature, context)
+        finally:
+            del context.refresh

@@ -1,5 +1,7 @@
 """The `nilometer` command. A subcommand's module loads only when it is asked for, so help is instant."""
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -9,6 +11,8 @@ import click
 from nilometer.errors import ConfigError, NilometerError
 
 BAD_CONFIG = 78
+OBJECTS_PER_COLLECTION = 50_000
+"""At Python's 700, searching the libraries for garbage as they load takes a tenth of a short command."""
 
 COMMANDS = {
     "demo": ("demo", "Run the daemon on bundled real data, with no set-up."),
@@ -89,4 +93,6 @@ def group() -> None:
 def main() -> None:
     # One thread per fit is fastest at these sizes, and gives the same digits on any number of cores.
     os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)  # Nor need they be searched at the end.
     group(prog_name="nilometer")

@@ -1,7 +1,6 @@
 """From a window to its fits: one for each tier of knowledge and band of leads."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -73,20 +72,25 @@ class Training(Learned):
         (self.frame,), (window,) = view.frames, view.windows
         self.end = window.end
         self.record = np.array([np.nanmin(window.values), np.nanmax(window.values)])
-        self._lessons = cache(lambda band: Lessons.of_band(view, band))
-        self._fitted = cache(self._fit)
-        self._lessons(0)  # It raises if there are too few.
-        self.outputs = np.fmax.reduce([self._fitted(tier, 0)[1] for tier in tiers_of(view)])
+        lessons = Lessons.of_band(view, 0)  # It raises if there are too few.
+        fitted = {tier: self._fit(lessons, tier, 0) for tier in tiers_of(view)}
+        self._fits = {0: {tier: fit for tier, (fit, _) in fitted.items()}}
+        self.outputs = np.fmax.reduce([outputs for _, outputs in fitted.values()])
 
     def fit(self, tier: Tier, band: int) -> Fit | None:
-        return self._fitted(tier, band)[0]
+        if band not in self._fits:
+            try:
+                lessons = Lessons.of_band(self.view, band)
+                self._fits[band] = {one: self._fit(lessons, one, band)[0] for one in tiers_of(self.view)}
+            except TooFewReadingsError:
+                self._fits[band] = {}
+        return self._fits[band].get(tier)
 
-    def _fit(self, tier: Tier, band: int) -> tuple[Fit | None, FloatArray]:
+    def _fit(self, lessons: Lessons, tier: Tier, band: int) -> tuple[Fit | None, FloatArray]:
         view = self.view
         judged = view.period.count(JUDGED[view.period])
         outputs, learning = np.full((judged, MEMBERS), np.nan), view.learning
         try:
-            lessons = self._lessons(band)
             examples, rows = lessons.examples(tier)
         except TooFewReadingsError:
             return None, outputs

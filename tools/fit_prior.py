@@ -61,11 +61,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("files", nargs="+", type=Path)
     view = rhythm.Rhythm
-    views = [
-        view(one, view.study(one, view.powers[0]))
-        for path in parser.parse_args().files
-        for one in windows(path)
-    ]
+    views = [view.studied(one, view.powers[0]) for path in parser.parse_args().files for one in windows(path)]
     with patch.object(
         rhythm, "expected_effects", lambda _, __, bands: np.zeros((len(prior.PARTS), len(bands)))
     ):

@@ -14,13 +14,15 @@ from nilometer.arrays import BoolArray, FloatArray
 from nilometer.columns import COLUMNS, LEVELS
 
 
-def _complete(*arrays: FloatArray) -> list[FloatArray]:
-    present = np.isfinite(arrays).all(axis=0)
-    return [array[present] for array in arrays]
+def _complete(first: FloatArray, *others: FloatArray) -> list[FloatArray]:
+    present = np.isfinite(first)
+    for other in others:
+        present &= np.isfinite(other)
+    return [array[present] for array in (first, *others)]
 
 
 def _mean(values: FloatArray) -> float:
-    return float(values.sum()) / len(values) if len(values) else math.nan
+    return float(np.add.reduce(values, None)) / len(values) if len(values) else math.nan
 
 
 def _ratio(above: float, below: float) -> float:
@@ -33,8 +35,8 @@ def _variance(values: FloatArray) -> float:
 
 
 def _errors(actual: FloatArray, forecast: FloatArray) -> FloatArray:
-    actual, forecast = _complete(actual, forecast)
-    return forecast - actual
+    errors = forecast - actual
+    return errors[np.isfinite(errors)]
 
 
 def mae(actual: FloatArray, forecast: FloatArray) -> float:
@@ -104,7 +106,7 @@ def peak_mae(actual: FloatArray, forecast: FloatArray, share: float = 0.1) -> fl
 def coverage(actual: FloatArray, lower: FloatArray, upper: FloatArray) -> float:
     """The share of readings within their bounds."""
     actual, lower, upper = _complete(actual, lower, upper)
-    return _mean(((lower <= actual) & (actual <= upper)).astype(float))
+    return _ratio(int(np.count_nonzero((lower <= actual) & (actual <= upper))), len(actual))
 
 
 def interval_score(actual: FloatArray, lower: FloatArray, upper: FloatArray, level: float) -> float:
@@ -157,7 +159,7 @@ class Scorecard:
 
     @property
     def naive_mae(self) -> float:
-        return mae(self.readings[self.scored], self.naive[self.scored])
+        return mae(self.readings, np.where(np.isfinite(self.forecast), self.naive, np.nan))
 
     @property
     def skill(self) -> float:

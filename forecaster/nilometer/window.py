@@ -4,13 +4,16 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import time
-from typing import cast
+from typing import Any, TypeVar, cast
 from zoneinfo import ZoneInfo
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nilometer.arrays import BoolArray, FloatArray, IntArray
 from nilometer.periods import HOUR, Calendar, Period
+
+Number = TypeVar("Number", np.float32, np.float64)
 
 DAYS_OF_HOURS = 365
 """How many earlier days' hours an issue sees. Training sees one fewer, since it may be done a day later."""
@@ -18,13 +21,27 @@ DAYS_OF_HOURS = 365
 
 def span(rows: FloatArray, start: int, first: int, stop: int) -> FloatArray:
     """Copy periods `first` to `stop - 1` out of rows that begin at period `start`; NaN where none exist."""
-    if start <= first < stop <= start + len(rows):
-        return rows[first - start : stop - start].astype(float, order="C")
-    out = np.full((max(stop - first, 0), *rows.shape[1:]), np.nan)
-    low, high = max(first, start), min(stop, start + len(rows))
-    if low < high:
-        out[low - first : high - first] = rows[low - start : high - start]
+    return spanned(rows, start, first, stop, np.float64)
+
+
+def spanned(rows: NDArray[Any], start: int, first: int, stop: int, kind: type[Number]) -> NDArray[Number]:
+    """`span`, in any precision."""
+    low, high, count = first - start, stop - start, len(rows)
+    if 0 <= low < high <= count:
+        return rows[low:high].astype(kind, order="C")
+    out = np.empty((max(high - low, 0), *rows.shape[1:]), kind)
+    if out.size:
+        out.fill(np.nan)
+        if (begins := max(low, 0)) < (ends := min(high, count)):
+            out[begins - low : ends - low] = rows[begins:ends]
     return out
+
+
+def last_reading(values: FloatArray) -> int:
+    """The position of the newest value that is no gap; or else -1."""
+    if len(values) and not math.isnan(values[-1]):
+        return len(values) - 1
+    return int(np.flatnonzero(~np.isnan(values)).max(initial=-1))
 
 
 def coarsened(inputs: FloatArray, period: Period) -> FloatArray:
@@ -109,13 +126,14 @@ class Window:
         """
         first = min(max(self.start, origin - length), origin)
         values = span(self.values, self.start, first, origin)
-        if len(values) and np.isnan(values[0]):
+        if len(values) and math.isnan(values[0]):
             present = np.flatnonzero(~np.isnan(values))
             skipped = int(present[0]) if len(present) else len(values)
             first, values = first + skipped, values[skipped:]
-        covariates = span(coarsened(self.covariates, self.period), self.start, first, origin + ahead)
-        predictors = span(coarsened(self.predictors, self.period), self.start, first, origin)
-        finer = beside(values, span(self.finer, self.start, first, origin))
+        covariates = _inputs(self.covariates, self, first, origin + ahead)
+        predictors, finer = _inputs(self.predictors, self, first, origin), _no_columns(len(values))
+        if self.finer.size:
+            finer = beside(values, span(self.finer, self.start, first, origin))
         return Window(
             self.period,
             first,
@@ -129,6 +147,15 @@ class Window:
             zone=self.zone,
             day_start=self.day_start,
         )
+
+    def with_values(self, values: FloatArray) -> "Window":
+        """A window from `before`, with as many other values. It again begins with a reading."""
+        inputs = self.covariates, self.holidays, self.predictors, beside(values, self.finer), self.hours
+        other = Window(
+            self.period, self.start, values, *inputs, self.summed, zone=self.zone, day_start=self.day_start
+        )
+        ahead = len(self.covariates) - len(values)
+        return other.before(self.end, len(values), ahead) if len(values) and math.isnan(values[0]) else other
 
     def first_hour(self, index: int) -> int:
         """The number of the hour in which a period begins."""
@@ -152,7 +179,7 @@ class Window:
         """`until` the last whole hour that has a reading in the day after the values, if any has."""
         if self.hours is None:
             return self
-        read = self.hours.start + int(np.flatnonzero(~np.isnan(self.hours.values)).max(initial=-1)) + 1
+        read = self.hours.start + last_reading(self.hours.values) + 1
         return self.until(self.end, ahead, max(read, self.first_hour(self.end)))
 
     def _hours(self, stop: int, first_day: int, covariates_until_day: int) -> "Window | None":
@@ -165,6 +192,16 @@ class Window:
     def at(self, index: int) -> float:
         """That period's value; NaN outside the window."""
         return float(self.values[index - self.start]) if self.start <= index < self.end else math.nan
+
+
+def _inputs(columns: FloatArray, window: Window, first: int, stop: int) -> FloatArray:
+    if not columns.shape[1]:
+        return _no_columns(stop - first)
+    return span(coarsened(columns, window.period), window.start, first, stop)
+
+
+def _no_columns(count: int) -> FloatArray:
+    return np.empty((count, 0))
 
 
 def trimmed(hours: Window) -> Window | None:

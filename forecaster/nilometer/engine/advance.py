@@ -9,13 +9,17 @@ import numpy as np
 
 from nilometer.arrays import IntArray
 from nilometer.engine import excess, schedule
+from nilometer.engine.batching import Rehearsal, Steps, alone, together
 from nilometer.engine.spec import Spec
 from nilometer.engine.state import EngineState
-from nilometer.engine.step import Outlook, step
+from nilometer.engine.step import Outlook, stepping
 from nilometer.engine.training import train
 from nilometer.errors import TooFewReadingsError
 from nilometer.progress import Progress, portion, silent
 from nilometer.window import Panel, Window
+
+REHEARSED = 48
+"""The most steps of a replay that are forecast at once."""
 
 
 class Advanced(NamedTuple):
@@ -28,32 +32,41 @@ def advance(
     spec: Spec, states: Sequence[EngineState], panel: Panel, origin: int, progress: Progress = silent
 ) -> list[Advanced]:
     """Forecast each series from `origin` on, after any training that this needs. None affects another."""
-    advanced = []
-    for done, (state, history) in enumerate(zip(states, panel, strict=True)):
-        try:
-            trained = excess.watched(spec, state, history, origin)
-            if job := schedule.needed(state, origin):
-                share = portion(progress, done / len(panel), (done + 1) / len(panel))
-                # Planned training knows of the episodes that the daemon would have, a period ago.
-                watch = (state if job is state.job else trained).watch
-                window = spec.screened(
-                    excess.for_training(spec, watch, history, job.cutoff), job.cutoff
-                ).sound
-                trained = schedule.finish(trained, train(spec, window, job, share))
-            advanced.append(Advanced(*step(spec, trained, history, origin)))
-        except Exception as error:
-            advanced.append(Advanced(state, error))
-    return advanced
+    steps = [
+        _advancing(
+            spec, state, history, origin, portion(progress, done / len(panel), (done + 1) / len(panel))
+        )
+        for done, (state, history) in enumerate(zip(states, panel, strict=True))
+    ]
+    return [
+        Advanced(state, result) if isinstance(result, Exception) else Advanced(*result)
+        for state, result in zip(states, together(steps), strict=True)
+    ]
+
+
+def _advancing(
+    spec: Spec,
+    state: EngineState,
+    history: Window,
+    origin: int,
+    progress: Progress,
+    *,
+    replayed: bool = False,
+) -> Steps[tuple[EngineState, Outlook]]:
+    trained = excess.watched(spec, state, history, origin)
+    if job := schedule.needed(state, origin):
+        # Planned training knows of the episodes that the daemon would have, a period ago.
+        watch = (state if job is state.job else trained).watch
+        window = spec.screened(excess.for_training(spec, watch, history, job.cutoff), job.cutoff).sound
+        trained = schedule.finish(trained, train(spec, window, job, progress, replayed=replayed))
+    return (yield from stepping(spec, trained, history, origin))
 
 
 def advance_one(
     spec: Spec, state: EngineState, history: Window, origin: int, progress: Progress = silent
 ) -> tuple[EngineState, Outlook]:
     """A batch of one, whose failure is raised."""
-    ((state, outlook),) = advance(spec, [state], [history], origin, progress)
-    if isinstance(outlook, Exception):
-        raise outlook
-    return state, outlook
+    return alone(_advancing(spec, state, history, origin, progress))
 
 
 def require_span(history: Window, last: int) -> None:
@@ -79,18 +92,29 @@ def replay(
     A period that the daemon would have left without a forecast, for want of readings, is left out.
     """
     require_span(history, last)
-    state, known = EngineState(), history
+    state, rehearsal = EngineState(), Rehearsal()
+
+    def known(origin: int, hour: int | None = None) -> Window:
+        if delays is None:
+            return history.until(origin, spec.horizon, hour)
+        arrived = np.arange(history.start, history.end) + delays < origin
+        return replace(history, values=np.where(arrived, history.values, np.nan)).until(
+            origin, spec.horizon, hour
+        )
+
     for done, origin in enumerate(range(history.end - last, history.end)):
-        if delays is not None:
-            arrived = np.arange(history.start, history.end) + delays < origin
-            known = replace(history, values=np.where(arrived, history.values, np.nan))
-        training = portion(progress, done / last, (done + 1) / last)
+        training, hours = portion(progress, done / last, (done + 1) / last), list[int | None]([None])
+        if at is not None and history.hours:
+            hours.append(history.hour_at(history.calendar.instant_s(origin, at)))
         try:
-            state, outlook = advance_one(spec, state, known.until(origin, spec.horizon), origin, training)
-            if at is not None and known.hours:
-                hour = known.hour_at(known.calendar.instant_s(origin, at))
-                state, outlook = advance_one(spec, state, known.until(origin, spec.horizon, hour), origin)
+            for hour in hours:
+                steps = _advancing(spec, state, known(origin, hour), origin, training, replayed=True)
+                state, outlook = alone(steps, rehearsal.answer)
         except TooFewReadingsError:
             continue
         training(1.0)
         yield outlook
+        if state.job is None and not rehearsal.covers(origin + 1):
+            refit = schedule.next_refit(spec, state, outlook.screened.sound)
+            coming = range(origin + 1, min(refit + 1, origin + 1 + REHEARSED, history.end))
+            rehearsal = Rehearsal(stepping(spec, state, known(later), later) for later in coming)

@@ -9,6 +9,7 @@ from nilometer.columns import COLUMNS
 from nilometer.engine.spec import Spec
 from nilometer.engine.state import EngineState
 from nilometer.engine.step import Outlook
+from nilometer.models.contract import Case
 from nilometer.periods import MONTHS, WEEKS, YEARS, Period
 from nilometer.window import Window
 
@@ -60,16 +61,15 @@ def missed_covariates(spec: Spec, state: EngineState, outlook: Outlook) -> list[
     model, unchanged = spec.model_for(choice.model), window.covariates[lead].copy()
     unchanged[list(known)] = [column[-1] for column in known.values()]
 
-    def forecast_with(row: FloatArray) -> float:
+    def supposing(row: FloatArray) -> Case:
         covariates = window.covariates.copy()
         covariates[lead] = row
-        supposed = replace(window, covariates=covariates)
-        return float(model.predict(supposed, choice.settings, state.coefficients, spec.horizon).forecast[0])
+        return Case(replace(window, covariates=covariates), choice.settings, state.coefficients)
 
-    least = NOTICEABLE * (outlook.numbers[0, _UPPER] - outlook.numbers[0, _LOWER])
-    plain, moves = forecast_with(unchanged), np.eye(len(unchanged))
-    return [
-        at
-        for at, column in known.items()
-        if abs(forecast_with(unchanged + moves[at] * np.diff(column).std()) - plain) > least
-    ]
+    least, moves = (
+        NOTICEABLE * (outlook.numbers[0, _UPPER] - outlook.numbers[0, _LOWER]),
+        np.eye(len(unchanged)),
+    )
+    rows = [unchanged, *(unchanged + moves[at] * np.diff(column).std() for at, column in known.items())]
+    plain, *moved = (one.forecast[0] for one in model.predict_all(list(map(supposing, rows)), spec.horizon))
+    return [at for at, forecast in zip(known, moved, strict=True) if abs(forecast - plain) > least]

@@ -6,29 +6,27 @@ from dataclasses import replace
 import numpy as np
 
 from nilometer.arrays import FloatArray
+from nilometer.engine.batching import Request, Steps
 from nilometer.engine.spec import Spec
 from nilometer.engine.state import ModelChoice
-from nilometer.models.contract import Coefficients
+from nilometer.models.contract import Case, Coefficients
 from nilometer.predictions import Prediction
 from nilometer.window import Window
 
 
 def floor_of(window: Window) -> float:
     """Only a series that has been negative may be forecast so."""
-    return -math.inf if (window.values < 0).any() else 0.0
+    return -math.inf if np.count_nonzero(window.values < 0) else 0.0
 
 
 def predict(
     spec: Spec, window: Window, choice: ModelChoice, fitted: Coefficients, floor: float, leads: int
-) -> Prediction:
-    prediction = spec.model_for(choice.model).predict(window, choice.settings, fitted, leads)
-    if not math.isfinite(prediction.forecast.sum() + prediction.spread.sum()):
+) -> Steps[Prediction]:
+    prediction = yield Request(spec.model_for(choice.model), leads, Case(window, choice.settings, fitted))
+    forecast = prediction.forecast.tolist()  # Lists are quicker than arrays on so few.
+    if not math.isfinite(sum(forecast) + sum(prediction.spread.tolist())):
         raise FloatingPointError("its numbers were not finite")
-    return (
-        moved(prediction, np.maximum(prediction.forecast, floor))
-        if prediction.forecast.min() < floor
-        else prediction
-    )
+    return moved(prediction, np.maximum(prediction.forecast, floor)) if min(forecast) < floor else prediction
 
 
 def moved(prediction: Prediction, forecast: FloatArray) -> Prediction:

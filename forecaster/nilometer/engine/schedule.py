@@ -27,10 +27,14 @@ def plan(spec: Spec, state: EngineState, window: Window) -> Job | None:
     hours = _hours_due(spec, state, window)
     if trigger:
         return Job(trigger, window.end, state.serving, hours=hours)
-    wait = max(spec.period.spans.refit_every, int(REFIT_SHARE * len(window.values)))
-    if hours or window.end - state.fitted_at >= wait:
+    if hours or window.end >= next_refit(spec, state, window):
         return Job("refit", window.end, state.serving, retune=False, hours=hours)
     return None
+
+
+def next_refit(spec: Spec, state: EngineState, window: Window) -> int:
+    """The period at which it is planned, unless a retune comes first."""
+    return state.fitted_at + max(spec.period.spans.refit_every, int(REFIT_SHARE * len(window.values)))
 
 
 def _hours_due(spec: Spec, state: EngineState, window: Window) -> bool:
@@ -48,7 +52,11 @@ def _retune_trigger(spec: Spec, state: EngineState, window: Window) -> Trigger |
     usual = max(spec.period.spans.retune_every, int(RETUNE_SHARE * len(window.values)))
     if age >= (spec.retune_every or usual):
         return "schedule"
-    if age > 0 and count_readings(window) >= GROWTH * state.tuned_readings:
+    if (
+        age > 0
+        and len(window.values) >= (grown := GROWTH * state.tuned_readings)
+        and count_readings(window) >= grown
+    ):
         return "growth"
     # Waiting two spans means that no period is evidence for two retunes, so they cannot flap.
     rested = age >= span // 4 and (state.drifted_at is None or window.end - state.drifted_at >= 2 * span)

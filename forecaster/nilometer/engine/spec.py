@@ -127,9 +127,9 @@ class Spec:
         """The window as `origin` begins, with covariates `ahead` further."""
         raw = sound = history.before(origin, self.window, ahead)
         causes, changes = examine(raw.values, raw.start, self.period, self.rules)
-        if changes or causes.any():
-            values = np.where(causes == 0, raw.values, np.nan)
+        if changes or np.count_nonzero(causes):
+            values = np.where(causes, np.nan, raw.values)
             if changes:
                 values *= scales(changes, np.arange(raw.start, raw.end))
-            sound = replace(raw, values=values).before(origin, self.window, ahead)
+            sound = raw.with_values(values)
         return Screened(raw, causes, sound, changes, self.rules.idles or not self.rules.automatic)

@@ -7,6 +7,7 @@ import numpy as np
 
 from nilometer.arrays import FloatArray
 from nilometer.engine import events, excess, schedule, seasonal, today, units
+from nilometer.engine.batching import Steps, alone
 from nilometer.engine.prediction import floor_of, predict
 from nilometer.engine.spec import Screened, Spec
 from nilometer.engine.state import EngineState, ModelChoice
@@ -19,7 +20,7 @@ from nilometer.screening import Cause
 from nilometer.seasons import SeasonOutlook
 from nilometer.uncertainty.bootstrap import bootstrap
 from nilometer.uncertainty.past import PastForecasts
-from nilometer.window import Window
+from nilometer.window import Window, last_reading
 
 BELIEVABLE = 4.0
 """A spike of over this many times the forecast is a fault of the meter, and no sign of a new level."""
@@ -57,6 +58,13 @@ class Outlook:
 
 
 def step(spec: Spec, state: EngineState, history: Window, origin: int) -> tuple[EngineState, Outlook]:
+    """`stepping`, for one series."""
+    return alone(stepping(spec, state, history, origin))
+
+
+def stepping(
+    spec: Spec, state: EngineState, history: Window, origin: int
+) -> Steps[tuple[EngineState, Outlook]]:
     """Forecast from the raw history before `origin`, and plan the next training.
 
     The job that `schedule.needed` names must be finished first. Stepping again at the same origin reissues.
@@ -69,52 +77,60 @@ def step(spec: Spec, state: EngineState, history: Window, origin: int) -> tuple[
     state = units.follow(spec, schedule.roll(state, origin), screened)
     assert state.serving and state.past, "the first training comes before the first step"
     window = screened.sound
-    newest = int(require_readings(spec, window)[-1])
-    data_age = _require_fresh(spec, window, newest)
-    choice, past = state.serving, state.past
-    if state.standing and state.track.newest < origin:
-        standing = seasonal.resized(state.standing, past.forecast.shape[1])
-        past = past.including(state.track.newest, standing, spec.period)
-        state = replace(state, past=past, standing=None)
+    data_age, choice, past, standing = _require_fresh(spec, window), state.serving, state.past, state.standing
+    if standing and state.track.newest < origin:
+        past = past.including(
+            state.track.newest, seasonal.resized(standing, past.forecast.shape[1]), spec.period
+        )
+        standing = None
+    kept = past
     floor = floor_of(window)
     try:
-        prediction = predict(spec, window, choice, state.coefficients, floor, spec.horizon)
+        prediction = yield from predict(spec, window, choice, state.coefficients, floor, spec.horizon)
     except MODEL_FAILURES as failure:
         choice = baseline(spec, window, f"{choice.model} could not forecast: {failure}")
-        prediction = predict(spec, window, choice, {}, floor, spec.horizon)
+        prediction = yield from predict(spec, window, choice, {}, floor, spec.horizon)
         hindcast = spec.model_for(choice.model).hindcast(window, {}, spec.period.spans.errors, spec.horizon)
         past = PastForecasts.seeded(origin, hindcast.sampled(origin, spec.period.sampled_every))
     distribution = bootstrap(past.shortened(spec.horizon), window, _doubting(prediction, screened), floor)
     issued = prediction
-    if choice is state.serving:
+    if choice is state.serving and history.hours:
         with suppress(*MODEL_FAILURES):  # The daily forecast stands without its hours.
-            issued, distribution = today.informed(spec, state, history, window, prediction, distribution)
-    numbers = np.column_stack([issued.forecast, distribution.bounds])
+            issued, distribution = yield from today.informed(
+                spec, state, kept, history, window, prediction, distribution
+            )
+    numbers = np.concatenate([issued.forecast[:, None], distribution.bounds], axis=1)
     past, furthest = past.shortened(spec.reach), prediction
     seasons = seasonal.Seasons()
     if spec.seasons:
         fitted = state.coefficients if choice is state.serving else {}
         with suppress(*MODEL_FAILURES):  # The series' own forecast stands without them.
-            past, furthest, seasons = _year_ahead(spec, window, choice, fitted, floor, past, prediction)
+            past, furthest, seasons = yield from _year_ahead(
+                spec, window, choice, fitted, floor, past, prediction
+            )
     if choice is state.serving:
-        state = replace(state, past=past)
+        kept = past
 
     paths, parts = distribution.paths, issued.parts
     if learnt:
         numbers, paths, parts = events.supplied(learnt, history, origin, numbers, paths, parts)
         screened = events.put_back(spec, screened, eventful)
         window, seasons = screened.sound, events.in_seasons(learnt, screened.sound, seasons)
-        data_age = _require_fresh(spec, window, newest := int(require_readings(spec, window)[-1]))
+        data_age = _require_fresh(spec, window)
     numbers, paths, parts = excess.supplied(episodes, window, numbers, paths, parts)
     if eventful is not measured:  # Forecasts are scored against what was measured.
         screened = excess.put_back(screened, measured)
         window = screened.sound
     informed = data_age == 0  # A reading that screening left out has told the model nothing.
-    if state.track.accepts(origin, informed):
-        row = np.append(numbers[0], window.values[newest])
-        of_record = replace(furthest, parts={}) if choice is state.serving else None
-        track = state.track.including(origin, row, informed, spec.period)
-        state = replace(state, track=track, standing=of_record)
+    if (track := state.track).accepts(origin, informed):
+        row = np.array([*numbers[0].tolist(), window.values[-1 - data_age]])
+        standing = (
+            Prediction(furthest.forecast, furthest.spread, furthest.members)
+            if choice is state.serving
+            else None
+        )
+        track = track.including(origin, row, informed, spec.period)
+    state = replace(state, past=kept, standing=standing, track=track)
     if state.job is None and (job := schedule.plan(spec, units.for_scoring(state, screened), window)):
         state = replace(state, job=job)
     outlook = Outlook(origin, numbers, paths, parts, choice, data_age, screened, *seasons)
@@ -129,7 +145,7 @@ def _year_ahead(
     floor: float,
     past: PastForecasts,
     near: Prediction,
-) -> tuple[PastForecasts, Prediction, seasonal.Seasons]:
+) -> Steps[tuple[PastForecasts, Prediction, seasonal.Seasons]]:
     """`past` and `near` with all the leads that seasons need, and the outlooks.
 
     No covariate is seen past the horizon, since the daemon reads none that far.
@@ -139,12 +155,12 @@ def _year_ahead(
         origins = min(spec.period.spans.errors, len(window.values))
         hindcast = spec.model_for(choice.model).hindcast(padded, choice.settings, origins, spec.reach)
         past = seasonal.lengthened(past, window.end, hindcast)
-    far = seasonal.continued(near, predict(spec, padded, choice, fitted, floor, spec.reach))
+    far = seasonal.continued(near, (yield from predict(spec, padded, choice, fitted, floor, spec.reach)))
 
     def draws_of(month: int) -> FloatArray:
         earlier = window.before(month, spec.window, 1)
         require_readings(spec, earlier)
-        estimate = predict(spec, earlier, choice, fitted, floor, 1)
+        estimate = alone(predict(spec, earlier, choice, fitted, floor, 1))
         return bootstrap(past.shortened(1), earlier, estimate, floor).paths[:, 0]
 
     return past, far, seasonal.outlooks(spec, window, bootstrap(past, padded, far, floor).paths, draws_of)
@@ -152,7 +168,7 @@ def _year_ahead(
 
 def _doubting(prediction: Prediction, screened: Screened) -> Prediction:
     """A newest reading set aside as a spike or a drop may yet prove a new level, so intervals reach it."""
-    if screened.causes[-1] not in (Cause.SPIKE, Cause.DROP):
+    if screened.causes.item(-1) not in (Cause.SPIKE, Cause.DROP):
         return prediction
     reading, expected = screened.raw.values[-1], prediction.forecast[0]
     if not (0 <= reading <= BELIEVABLE * expected):
@@ -160,7 +176,10 @@ def _doubting(prediction: Prediction, screened: Screened) -> Prediction:
     return replace(prediction, spread=np.hypot(prediction.spread, (reading - expected) / SPREADS_IN_95))
 
 
-def _require_fresh(spec: Spec, window: Window, newest: int) -> int:
+def _require_fresh(spec: Spec, window: Window) -> int:
+    """How many periods have passed without a sound reading."""
+    if (newest := last_reading(window.values)) < 0:
+        require_readings(spec, window)
     age = len(window.values) - 1 - newest
     if age > spec.max_age:
         raise TooFewReadingsError(

@@ -11,12 +11,14 @@ import numpy as np
 
 from nilometer.arrays import FloatArray
 from nilometer.days import ANALOGUE_DAYS, days_ahead
+from nilometer.engine.batching import Steps
 from nilometer.engine.prediction import floor_of, moved, predict
 from nilometer.engine.spec import Spec
 from nilometer.engine.state import EngineState
 from nilometer.periods import DAYS, HOUR
 from nilometer.predictions import Prediction
 from nilometer.uncertainty.bootstrap import Distribution, bootstrap
+from nilometer.uncertainty.past import PastForecasts
 from nilometer.window import Window, span
 
 SHARPNESS = 3.0
@@ -31,11 +33,17 @@ _TINY = 1e-30
 
 
 def informed(
-    spec: Spec, state: EngineState, history: Window, days: Window, prediction: Prediction, daily: Distribution
-) -> tuple[Prediction, Distribution]:
+    spec: Spec,
+    state: EngineState,
+    past: PastForecasts,
+    history: Window,
+    days: Window,
+    prediction: Prediction,
+    daily: Distribution,
+) -> Steps[tuple[Prediction, Distribution]]:
     """The daily model's forecast from the sound `days`, with what `history.hours` add. It raises as a model does."""
-    found = _from_hours(spec, state, history.hours, days) if history.hours else None
-    if not (found and history.hours and state.serving and state.past):
+    found = (yield from _from_hours(spec, state, history.hours, days)) if history.hours else None
+    if not (found and history.hours and state.serving):
         return prediction, daily
     (totals, hourly_errors), floor = found, floor_of(days)
     forecast, count = prediction.forecast.copy(), len(totals)
@@ -47,8 +55,8 @@ def informed(
         # The daily model takes today's estimate for a reading, so each later day is nearly a lead nearer.
         later = replace(days, values=np.append(days.values, totals[0]), hours=None)
         later = later.before(later.end, spec.window, leads)
-        nearer = predict(spec, later, state.serving, state.coefficients, floor, leads)
-        paths = bootstrap(state.past.shortened(leads), days, nearer, floor).paths
+        nearer = yield from predict(spec, later, state.serving, state.coefficients, floor, leads)
+        paths = bootstrap(past.shortened(leads), days, nearer, floor).paths
         unknown = min(hourly_widths[0] / widths[0], 1) ** 2
         # Errors grow no faster than the lead. More is the day's own scale, such as Monday's after an idle Sunday.
         growth = np.clip(widths[1:] / widths[:-1], 1, 1 + 1 / np.arange(1, spec.horizon))
@@ -79,7 +87,7 @@ def _overlooked(prediction: Prediction, days: Window, hours: Window) -> FloatArr
 
 def _from_hours(
     spec: Spec, state: EngineState, raw: Window, days: Window
-) -> tuple[FloatArray, FloatArray] | None:
+) -> Steps[tuple[FloatArray, FloatArray] | None]:
     """The hourly model's forecasts of the days that it reaches, and their (paths, days) errors."""
     model = state.hourly
     if not (model and model.past):
@@ -91,7 +99,7 @@ def _from_hours(
     if np.isnan(recent).all() or len(screened.unit_changes) != model.unit_changes or not _add_up(hours, days):
         return None
     floor = floor_of(hours)
-    by_hour = predict(spec.hourly, hours, model.choice, model.coefficients, floor, leads)
+    by_hour = yield from predict(spec.hourly, hours, model.choice, model.coefficients, floor, leads)
     paths = bootstrap(model.past.shortened(leads), hours, by_hour, floor).paths
     # The sum of the hours' forecasts is steadier than the median of the paths' sums. Its copies get today's gaps
     # filled in each way.

@@ -43,7 +43,9 @@ class TrackRecord:
         first = max(self.start, oldest) if len(self.rows) else origin
         rows = span(self.rows, self.start, first, origin + 1)
         rows[-1] = row
-        return TrackRecord(first, rows, informed, self.void[self.void >= first])
+        return TrackRecord(
+            first, rows, informed, self.void[self.void >= first] if len(self.void) else self.void
+        )
 
     def until(self, origin: int) -> "TrackRecord":
         """Without the rows of later periods, which only a wrong clock can have reached."""

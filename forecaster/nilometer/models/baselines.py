@@ -6,7 +6,7 @@ import numpy as np
 
 from nilometer.arrays import FloatArray, IntArray
 from nilometer.errors import TooFewReadingsError
-from nilometer.models.contract import Coefficients, Settings
+from nilometer.models.contract import Coefficients, OneByOne, Settings
 from nilometer.periods import DAYS
 from nilometer.predictions import Hindcast, Prediction
 from nilometer.progress import Progress
@@ -18,7 +18,7 @@ PRIOR_SHARE = 0.25
 
 
 @dataclass(frozen=True, slots=True)
-class Repeat:
+class Repeat(OneByOne):
     seasonal: bool
 
     def tune(self, window: Window, progress: Progress) -> Settings:

@@ -30,7 +30,8 @@ def examine(values: FloatArray, start: int, period: Period, rules: Rules) -> Ver
         causes[values < rules.lowest] = Cause.TOO_LOW.value
     if rules.highest is not None:
         causes[values > rules.highest] = Cause.TOO_HIGH.value
-    causes[is_sentinel(values)] = Cause.SENTINEL.value
+    if np.count_nonzero(sentinels := is_sentinel(values)):
+        causes[sentinels] = Cause.SENTINEL.value
     for first, last in rules.excluded:
         causes[max(first - start, 0) : max(last + 1 - start, 0)] = Cause.EXCLUDED.value
     if rules.excluded:

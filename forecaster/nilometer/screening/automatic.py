@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nilometer.arrays import BoolArray, FloatArray, IntArray
+from nilometer.compiled import kernel
 from nilometer.periods import YEARS, Period
 from nilometer.screening.dead import NOISE_PEAKS, find_dead
 from nilometer.screening.hourly import find_leaps, steps_for_good
@@ -25,21 +26,20 @@ SEASONS_SEEN = 5
 
 def judge(values: FloatArray, causes: NDArray[np.uint8], period: Period, *, signed: bool) -> list[UnitChange]:
     """Give a cause to the faulty ones among the values that have none yet. Periods count from the first."""
-    at = ((causes == 0) & (values == values)).nonzero()[0]
+    at, raw, lowest, highest = _unjudged(values, causes)
     if len(at) < FEWEST:
         return []
-    raw = kept = values[at]
-    lowest, changes = kept.min(), []
+    kept, changes = raw, []
     season, yearly = period.spans.season, period.durations.season == YEARS
 
     def leave_out(faulty: BoolArray, cause: Cause) -> None:
         nonlocal at, raw, kept
         if np.count_nonzero(faulty):
-            causes[at[faulty]] = cause.value
-            at, raw, kept = at[~faulty], raw[~faulty], kept[~faulty]
+            causes[at[faulty]], sound = cause.value, ~faulty
+            at, raw, kept = at[sound], raw[sound], kept[sound]
 
     # Most demand never varies this much, and is spared the search.
-    if lowest < NOISE_PEAKS * kept.max() and (not period.subdaily or steps_for_good(kept)):
+    if lowest < NOISE_PEAKS * highest and (not period.subdaily or steps_for_good(kept)):
         even = kept / _seasonal_factors(kept, at, season) if yearly else kept
         if changes := find_unit_changes(even, at, period):
             kept, even = kept * (scale := scales(changes, at)), even * scale
@@ -68,10 +68,29 @@ def judge(values: FloatArray, causes: NDArray[np.uint8], period: Period, *, sign
     return changes
 
 
+@kernel
+def _unjudged(values: FloatArray, causes: NDArray[np.uint8]) -> tuple[IntArray, FloatArray, float, float]:
+    """The positions and values of the readings without a cause, and the lowest and the highest of them."""
+    at, kept, count, lowest, highest = (
+        np.empty(len(values), np.int64),
+        np.empty(len(values)),
+        0,
+        np.inf,
+        -np.inf,
+    )
+    for i in range(len(values)):
+        value = values[i]
+        if causes[i] == 0 and not np.isnan(value):
+            at[count], kept[count], count = i, value, count + 1
+            lowest, highest = min(lowest, value), max(highest, value)
+    return at[:count], kept[:count], lowest, highest
+
+
+@kernel
 def _blame(causes: NDArray[np.uint8], at: IntArray, found: Marks) -> None:
-    if np.count_nonzero(found):
-        causes[at[found > 0]] = Cause.SPIKE.value
-        causes[at[found < 0]] = Cause.DROP.value
+    for i in range(len(found)):
+        if found[i]:
+            causes[at[i]] = Cause.SPIKE.value if found[i] > 0 else Cause.DROP.value
 
 
 def _is_habit(marks: BoolArray, run: int) -> bool:

@@ -4,6 +4,7 @@ Levels are logarithms, so a jump of 0.69 is a doubling. benchmarks/faults.py sho
 """
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -33,6 +34,7 @@ _SAMPLES = 64
 _BINS, _BIN_WIDTH = 256, 0.01
 
 
+@cache
 def lasting(period: Period) -> int:
     """How many readings show that a level lasts. One never does.
 
@@ -43,6 +45,7 @@ def lasting(period: Period) -> int:
     return max(period.count(LASTING), 2)
 
 
+@cache
 def nearby(period: Period) -> int:
     """How many readings show a level. Three are the fewest whose median ignores a spike."""
     return max(period.count(NEARBY), 3)
@@ -62,12 +65,14 @@ def typical(values: FloatArray) -> float:
 
 
 @kernel
-def _count_steps(levels: FloatArray, at: IntArray, lag: int, counts: IntArray) -> float:
-    total = 0
-    for i in range(lag, len(levels)):
-        if lag == 1 or at[i] - at[i - lag] == lag:
-            bins = abs(levels[i] - levels[i - lag]) * (1 / _BIN_WIDTH)
-            counts[int(bins) if bins < _BINS else _BINS - 1] += 1
+def usual_step(levels: FloatArray, at: IntArray, lag: int) -> float:
+    """The 80th percentile of changes over `lag` periods, rounded up to 0.01; infinite if there are few."""
+    total, counts = 0, np.zeros(_BINS, np.int64)
+    later, later_at = levels[lag:], at[lag:]
+    for i in range(len(later)):
+        if lag == 1 or later_at[i] - at[i] == lag:
+            bins = abs(later[i] - levels[i]) * (1 / _BIN_WIDTH)
+            counts[np.uint8(bins) if bins < _BINS else np.uint8(_BINS - 1)] += 1
             total += 1
     below = 0
     for index in range(_BINS):
@@ -75,11 +80,6 @@ def _count_steps(levels: FloatArray, at: IntArray, lag: int, counts: IntArray) -
         if total >= 5 and 5 * below >= 4 * total:
             return (index + 1) * _BIN_WIDTH
     return np.inf
-
-
-def usual_step(levels: FloatArray, at: IntArray, lag: int) -> float:
-    """The 80th percentile of changes over `lag` periods, rounded up to 0.01; infinite if there are few."""
-    return _count_steps(levels, at, lag, np.zeros(_BINS, np.int64))
 
 
 def usual_move(values: FloatArray) -> float:

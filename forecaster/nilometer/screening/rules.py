@@ -18,9 +18,10 @@ OVERFLOW = 1e30
 
 def is_sentinel(values: FloatArray) -> BoolArray:
     """Which values stand for "no reading"."""
-    found: BoolArray = np.abs(values) >= OVERFLOW
+    found: BoolArray = values >= OVERFLOW
     if np.count_nonzero(suspects := values <= SENTINELS[0]):
-        found[suspects] |= (values[suspects][:, None] == SENTINELS).any(axis=1)
+        low = values[suspects]
+        found[suspects] = (low <= -OVERFLOW) | (low[:, None] == SENTINELS).any(axis=1)
     return found
 
 

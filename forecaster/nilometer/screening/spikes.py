@@ -6,6 +6,7 @@ far its known faults did. The constants were chosen on the development series of
 """
 
 import math
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -145,12 +146,20 @@ def _mark(
         top, before, last_step = max(top, levels[i]), levels[i], step
 
 
+@kernel
 def _is_river(levels: FloatArray, daily: float, weekly: float) -> bool:
     """A river wanders far in a week, and falls on more days than it rises. The less of one, the more of the other."""
     if weekly < daily:
         return False
-    falls, rises = np.count_nonzero(levels[1:] < levels[:-1]), np.count_nonzero(levels[1:] > levels[:-1])
+    falls, rises, later = 0, 0, levels[1:]
+    for i in range(len(later)):
+        falls, rises = falls + (later[i] < levels[i]), rises + (later[i] > levels[i])
     return bool(falls > (1.25 * rises if weekly > 1.5 * daily else 1.5 * rises + 5))
+
+
+@cache
+def _spans(period: Period) -> tuple[int, int, int]:
+    return lasting(period), max(period.count(NEARBY), lasting(period)), period.count(YEARS)
 
 
 def find_spikes(levels: FloatArray, at: IntArray, period: Period) -> Marks:
@@ -159,7 +168,8 @@ def find_spikes(levels: FloatArray, at: IntArray, period: Period) -> Marks:
     usual, seasonal = usual_step(levels, at, 1), usual_step(levels, at, season)
     if period.durations.season == WEEKS and _is_river(levels, usual, seasonal):
         season = 0
-    spans = lasting(period), max(period.count(NEARBY), lasting(period)), period.count(YEARS)
     marks = np.zeros(len(levels), np.int8)
-    _mark(levels, at, season, USUAL_STEPS * min(usual, seasonal), spans, np.zeros(len(levels)), marks)
+    _mark(
+        levels, at, season, USUAL_STEPS * min(usual, seasonal), _spans(period), np.zeros(len(levels)), marks
+    )
     return marks

@@ -32,6 +32,11 @@ POOLED = 0.3
 
 _LEVELS = np.arange(1, DRAWS + 1) / (DRAWS + 1)
 _PLACES = np.arange(DRAWS, dtype=np.int32)
+_NUDGE, _HIGH_BYTES, _LAST_BYTE = (
+    np.array(1e-9, np.float32),
+    np.array(~0xFF, np.int32),
+    np.array(0xFF, np.int32),
+)
 BOUNDS = np.array([19, 179, 4, 194])
 """Which of the sorted paths are the lower 80, upper 80, lower 95 and upper 95 bounds."""
 _SHAPE = np.log(_LEVELS / (1 - _LEVELS)) / math.log(4)
@@ -62,9 +67,11 @@ def bootstrap(past: PastForecasts, window: Window, prediction: Prediction, floor
     spread = spread * standardise(actual, past.every, past.forecast, past.spread, spread, residuals)
     allow_for_weather(past, prediction, window.period, residuals)
     # The nearer the floor, counted in spreads, the more the outcomes lean away from it.
-    room = prediction.forecast - floor if window.period.skewed else np.full(horizon, math.inf)
+    room = prediction.forecast - floor if window.period.skewed else spread + math.inf
+    ordered = residuals.astype(np.float32)
+    ordered.sort()
     _quantiles(
-        np.sort(residuals.astype(np.float32)),
+        ordered,
         past.every,
         _SHAPE,
         window.period.prior_errors,
@@ -80,7 +87,7 @@ def bootstrap(past: PastForecasts, window: Window, prediction: Prediction, floor
     pattern, paths = np.empty((horizon, DRAWS), np.float32), np.empty((DRAWS, horizon))
     fill_paths(residuals, past.every, sizes, random_walks(horizon), pattern)
     _scatter(outcomes, prediction.forecast, spread, floor, _order(pattern), paths)
-    return Distribution(outcomes.T[BOUNDS].T, paths)
+    return Distribution(outcomes.take(BOUNDS, axis=1), paths)
 
 
 @kernel
@@ -111,10 +118,11 @@ def _quantiles(
         evidence = count / math.sqrt(1 + lead / every)
         share, doubt = evidence**2 / (evidence**2 + weight**2), 1 + 2 / (evidence + 3)
         lean = size / (room[lead] / spread[lead] + 2 * size)
+        stride = (count + 1) / (draws + 1)
         for k in range(draws):
             seen = 0.0
             if count:
-                place = min(max((k + 1) * (count + 1) / (draws + 1) - 1, 0.0), count - 1.0)
+                place = min(max((k + 1) * stride - 1, 0.0), count - 1.0)
                 below, above = ordered[lead, int(place)], ordered[lead, min(int(place) + 1, count - 1)]
                 seen = below + (place - int(place)) * (above - below)
             assumed = doubt * shape[k]
@@ -129,9 +137,12 @@ def _quantiles(
 def _order(rows: NDArray[np.float32]) -> NDArray[np.int32]:
     """`argsort` at a sixth of its cost: each number carries its column through the sort, in its last byte."""
     # Exact zeros would become denormal numbers, which a processor may take for equal.
-    marked = (rows + 1e-9).view(np.int32) & ~0xFF | _PLACES
+    marked = (rows + _NUDGE).view(np.int32)
+    marked &= _HIGH_BYTES
+    marked |= _PLACES
     marked.view(np.float32).sort()
-    return marked & 0xFF
+    marked &= _LAST_BYTE
+    return marked
 
 
 @kernel

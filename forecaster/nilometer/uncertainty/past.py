@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from nilometer.arrays import FloatArray
 from nilometer.periods import Period
 from nilometer.predictions import Hindcast, Prediction, total_spread
-from nilometer.window import span
+from nilometer.window import spanned
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,17 +50,11 @@ class PastForecasts:
             return self
         start, newest = self.start // self.every, origin // self.every
         first = min(max(start, newest + 1 - period.spans.errors // self.every), newest)
-        forecast, spread = (
-            span(rows.astype(float), start, first, newest + 1) for rows in (self.forecast, self.spread)
-        )
+        forecast = spanned(self.forecast, start, first, newest + 1, np.float32)
+        spread = spanned(self.spread, start, first, newest + 1, np.float32)
         forecast[-1] = prediction.forecast
         spread[-1] = total_spread(prediction.forecast, prediction.spread, prediction.members)
-        return replace(
-            self,
-            start=first * self.every,
-            forecast=forecast.astype(np.float32),
-            spread=spread.astype(np.float32),
-        )
+        return PastForecasts(first * self.every, forecast, spread, self.live_from, self.weather, self.every)
 
     def shortened(self, leads: int) -> "PastForecasts":
         """With only its first leads."""

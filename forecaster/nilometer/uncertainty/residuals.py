@@ -34,15 +34,18 @@ def standardise(
     """
     leads, origins = residuals.shape
     total, count, recent = PRIOR_ERROR, 1, np.empty(origins + 1)
-    for i in range(origins):
-        for lead in range(leads):
-            residual = (actual[i * every + lead] - forecast[i, lead]) / spread[i, lead]
-            if abs(residual) > OUTLIER_ERROR and present[lead] > spread[i, lead]:
-                residual *= spread[i, lead] / present[lead]
-            elif (residual == 0 or actual[i * every + lead] == 0) and present[lead] > 2 * spread[i, lead]:
+    for lead in range(leads):
+        readings, now, own = actual[lead:], present[lead], residuals[lead]
+        for i in range(origins):
+            reading, then = readings[i * every], np.float64(spread[i, lead])
+            residual = (reading - forecast[i, lead]) / then
+            if abs(residual) > OUTLIER_ERROR and now > then:
+                residual *= then / now
+            elif (residual == 0 or reading == 0) and now > 2 * then:
                 # Exact hits on a flat stretch, and a dry bed, say nothing of readings that have begun to move.
                 residual = math.nan
-            residuals[lead, i] = residual if abs(residual) < math.inf else math.nan
+            own[i] = residual if abs(residual) < math.inf else math.nan
+    for i in range(origins):
         if not math.isnan(residuals[0, i]):
             total, count = total + abs(residuals[0, i]), count + 1
 
@@ -51,14 +54,17 @@ def standardise(
     for i in range(origins):
         excess = recent[i]
         if not math.isnan(residuals[0, i]):
-            excess = min(abs(residuals[0, i]) * count / total, 5 * (1 + recent[i])) - 1
+            excess = min(abs(residuals[0, i]) * (count / total), 5 * (1 + recent[i])) - 1
             lasted, seen = lasted + recent[i] * excess, seen + recent[i] ** 2
         recent[i + 1] = recent[i] + VOLATILITY_RATE * (excess - recent[i])
     persistence = min(max(lasted / seen, 0.0), 0.9)
+    volatility = float(1 + persistence * recent[origins])
+    for i in range(origins):
+        recent[i] = 1 / (1 + persistence * recent[i])
     for lead in range(leads):
         for i in range(origins):
-            residuals[lead, i] /= 1 + persistence * recent[i]
-    return float(1 + persistence * recent[origins])
+            residuals[lead, i] *= recent[i]
+    return volatility
 
 
 @kernel

@@ -29,13 +29,13 @@ SERIES = FLOW | {"reissue_at": "15:00", "horizon": 2}
 @pytest.fixture
 def steps(monkeypatch):
     """The hours that each of the engine's steps was given."""
-    seen, step = [], advance.step
+    seen, step = [], advance.stepping
 
     def noting(spec, state, history, origin):
         seen.append(history.hours)
         return step(spec, state, history, origin)
 
-    monkeypatch.setattr(advance, "step", noting)
+    monkeypatch.setattr(advance, "stepping", noting)
     return seen
 
 

@@ -13,7 +13,8 @@ from scipy.signal import lfilter
 from nilometer.engine.advance import advance_one, replay
 from nilometer.engine.spec import Spec
 from nilometer.engine.state import EngineState
-from nilometer.models.auto.smoothing import decayed, decayed_within, last_of
+from nilometer.models.auto.smoothing import decayed, last_of
+from nilometer.models.auto.timeline import Timeline
 from nilometer.periods import DAY, HOUR
 from nilometer.predictions import Hindcast, Prediction
 from nilometer.screening import Rules
@@ -231,7 +232,7 @@ def test_the_kernels_for_groups_match_their_definitions(seed):
     assert last_of(groups, newest, wanted).tolist() == naive
     values = random.normal(size=40)
     own = values[groups == groups[-1]]
-    assert decayed_within(values, groups, 4.0)[-1] == pytest.approx(
+    assert Timeline([Window(HOUR, 0, values)]).decayed_within(values, groups, 4.0)[-1] == pytest.approx(
         own @ (0.75 ** np.arange(len(own))[::-1]) / 4
     )
     rows = (random.permutation(3 * DRAWS).reshape(3, -1) - DRAWS).astype(np.float32)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nilometer.arrays import FloatArray, IntArray
+from nilometer.models.auto.timeline import Timeline
 from nilometer.wall_clock import wall_hours
-from nilometer.window import Window
 
 YEAR_DAYS = 365.25
 THURSDAY, SATURDAY, SUNDAY = 3, 5, 6
@@ -49,18 +49,20 @@ class Hours(NamedTuple):
     days: Days
 
 
-def days_of(window: Window, count: int) -> Days:
-    """From the window's start."""
-    return _days_from(window.start, count, window.holidays)
+def days_of(line: Timeline) -> Days:
+    """As tracks."""
+    first = min(line.starts)
+    days = _days_from(first, int(line.periods.max()) + 1 - first, line.windows[0].holidays)
+    return Days._make(column.take(line.periods - first, axis=0) for column in days)
 
 
-def hours_of(window: Window, count: int) -> Hours:
-    """From the window's start."""
-    day, hour = np.divmod(wall_hours(window.zone, window.start, window.start + count), 24)
-    first = int(day.min())
-    return Hours(
-        hour, _TURNS[hour], day - first, _days_from(first, int(day.max()) + 1 - first, window.holidays)
-    )
+def hours_of(line: Timeline) -> Hours:
+    """As tracks, but for the `days`."""
+    start, window = min(line.starts), line.windows[0]
+    day, hour = np.divmod(wall_hours(window.zone, start, int(line.periods.max()) + 1), 24)
+    first, at = int(day.min()), line.periods - start
+    days = _days_from(first, int(day.max()) + 1 - first, window.holidays)
+    return Hours(hour[at], _TURNS.take(hour[at], axis=0), day[at] - first, days)
 
 
 _TURNS = on_circle(np.arange(24) / 24)
@@ -88,7 +90,7 @@ def _days(first: int, stop: int, holidays: bytes) -> Days:
     return Days(weekday[2:-2], *(column[2:-2].astype(float) for column in columns))
 
 
-def month_lengths(start: int, count: int) -> FloatArray:
+def month_lengths(months: IntArray) -> FloatArray:
     """As shares of the mean month."""
-    edges = np.arange(start, start + count + 1).astype("datetime64[M]").astype("datetime64[D]")
-    return np.asarray(np.diff(edges).astype(float) * (12 / YEAR_DAYS), float)
+    first, stop = np.array([months, months + 1]).astype("datetime64[M]").astype("datetime64[D]")
+    return np.asarray((stop - first).astype(float) * (12 / YEAR_DAYS), float)

@@ -4,15 +4,15 @@ It is rain if it comes in bursts. Otherwise it is a level, such as a temperature
 that is skewed and so read on the log scale.
 """
 
-from functools import cached_property
+from collections.abc import Sequence
 
 import numpy as np
 
 from nilometer.arrays import BoolArray, FloatArray, IntArray
 from nilometer.models.auto.inputs import LARGEST, MODERATE, Input
-from nilometer.models.auto.smoothing import carried, clipped, embedded, known, running_means
+from nilometer.models.auto.smoothing import clipped, known
+from nilometer.models.auto.timeline import Timeline
 from nilometer.periods import DAYS, Period
-from nilometer.window import span
 
 RAIN, LEVEL, GAUGE = range(3)
 SKEWED_VARIATION, SKEWED_MEDIAN = 0.5, 0.9
@@ -55,36 +55,28 @@ def _nature(values: FloatArray) -> list[float]:
 
 
 class Covariate:
-    """One column from the window's start. Rain is in units of its mean, and a level is standardised."""
+    """One column as a track. Rain is in units of its mean, and a level is standardised."""
 
-    def __init__(
-        self, raw: FloatArray, kind: float, offset: float, centre: float, size: float, change: float
-    ):
-        self.raw, self.kind, self.change = raw, int(kind), change
+    def __init__(self, line: Timeline, raw: FloatArray, natures: FloatArray) -> None:
+        self.line, self.raw, self.kind = line, raw, int(natures[0, 1])
+        offset, centre, size, self.change = line.each(natures[:, 2:]).T
         self.present: BoolArray = ~np.isnan(raw)
-        values = raw if kind == LEVEL else np.maximum(raw, 0)
-        self.values = ((np.log(values + offset) if kind == GAUGE else values) - centre) / size
-
-    @cached_property
-    def filled(self) -> FloatArray:
+        values = raw if self.kind == LEVEL else np.maximum(raw, 0)
+        values = ((np.log(values + offset) if self.kind == GAUGE else values) - centre) / size
+        self.filled = known(values) if self.kind == RAIN else clipped(line.filled(values), LARGEST)
         """In a gap it does not rain, and a level stays as it was."""
-        return known(self.values) if self.kind == RAIN else clipped(carried(self.values), LARGEST)
-
-    @cached_property
-    def means(self) -> FloatArray:
-        """(periods, memories) running means."""
         memories = WETNESS_DAYS if self.kind == RAIN else (SPELL_DAYS, WETNESS_DAYS[-1])
-        return running_means(self.filled, memories)
+        self.means = line.running_means(self.filled, memories)
 
     def daily_inputs(self, days: IntArray) -> list[Input]:
         """How it stood on each of `days`, and how it came there."""
-        recent = embedded(self.filled, days, 3)
+        recent = self.line.embedded(self.filled, days, 3)
         if self.kind == RAIN:
             return [
                 Input("rain of three days", np.sqrt(recent), nonlinear=True),
-                Input("antecedent rain", np.sqrt(self.means.take(days - 1, 0, mode="clip")), nonlinear=True),
+                Input("antecedent rain", np.sqrt(self.means[self.line.back(days, 1)]), nonlinear=True),
             ]
-        changes = clipped((recent[:, :-1] - recent[:, 1:]) / self.change, 2 * LARGEST)
+        changes = clipped((recent[:, :-1] - recent[:, 1:]) / self.change[days, None], 2 * LARGEST)
         return [
             Input("level", recent[:, 0], nonlinear=True),
             Input("last changes", changes, MODERATE if self.kind == GAUGE else 0, nonlinear=True),
@@ -92,11 +84,16 @@ class Covariate:
         ]
 
 
-def read_covariates(columns: FloatArray, natures: FloatArray, count: int) -> list[Covariate]:
-    if not columns.shape[1] and len(natures):  # A day's hours lose their columns when the last value goes.
-        columns = np.empty((0, int(natures[:, 0].max()) + 1))
+def read_covariates(line: Timeline, tables: Sequence[FloatArray], natures: FloatArray) -> list[Covariate]:
+    """From each series' columns, and what `study_covariates` made of them."""
+
+    def column(table: FloatArray, place: int) -> FloatArray:
+        # A day's hours lose their columns when the last value goes.
+        return table[:, place] if table.shape[1] else np.empty(0)
+
     return [
-        Covariate(span(columns[:, int(place)], 0, 0, count), *nature) for place, *nature in natures.tolist()
+        Covariate(line, line.laid(column(table, int(nature[0, 0])) for table in tables), nature)
+        for nature in natures.swapaxes(0, 1)
     ]
 
 

@@ -1,5 +1,6 @@
 """Daily series that rise and recede like a river: the learners fit the change from the newest reading."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -9,8 +10,8 @@ from nilometer.models.auto import runoff
 from nilometer.models.auto.calendar import days_of
 from nilometer.models.auto.covariates import mean_rain, read_covariates, warmth
 from nilometer.models.auto.inputs import SLIGHT, Input
-from nilometer.models.auto.scale import Scale
-from nilometer.models.auto.smoothing import carried, decayed, embedded, running_means, side_by_side
+from nilometer.models.auto.smoothing import side_by_side
+from nilometer.models.auto.timeline import Timeline
 from nilometer.models.auto.view import Frame, Learning, Rows, View
 from nilometer.periods import DAY, YEARS
 from nilometer.window import Window
@@ -28,12 +29,23 @@ SAME_DAY_RUNOFF = 0.3
 
 def calibrated(frame: Frame, window: Window) -> Frame:
     """With the runoff model's parameters, if there is rain."""
-    covariates = read_covariates(window.covariates, frame["covariates"], len(window.values))
+    covariates = read_covariates(Timeline([window]), [window.covariates], frame["covariates"][None])
     if (rain := mean_rain(covariates)) is None:
         return frame
-    usable, scale = np.all([each.present for each in covariates], axis=0), Scale(*frame["scale"])
-    heat, flow = warmth(covariates, len(rain)), window.values / scale.unit
-    return frame | {"runoff": runoff.calibrate(rain, heat, flow, usable, scale.offset, window.period)}
+    usable, (_, unit, offset) = np.all([each.present for each in covariates], axis=0), frame["scale"]
+    heat, flow = warmth(covariates, len(rain)), window.values / unit
+    return frame | {"runoff": runoff.calibrate(rain, heat, flow, usable, offset, window.period)}
+
+
+def simulated(view: View) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Tracks of the runoff model's stores, and of the measured and the simulated flow, both in its unit."""
+    line, rain, heat = view.line, mean_rain(view.covariates), warmth(view.covariates, len(view.line))
+    assert rain is not None, "only a river with rain is calibrated"
+    stores = line.apart(
+        lambda i, own: runoff.simulate(rain[own], heat[own], view.frames[i]["runoff"], view.period)
+    )
+    _, unit, offset = view.scale.take(line.series)
+    return stores, np.abs(view.readings) / unit + offset, stores[:, runoff.FLOW] + offset
 
 
 class Flow(View):
@@ -65,22 +77,22 @@ class Flow(View):
     def study(cls, window: Window, power: float) -> Frame:
         return calibrated(super().study(window, power), window)
 
-    def __init__(self, window: Window, frame: Frame, ahead: int = 0) -> None:
-        super().__init__(window, frame, ahead)
-        self.days, self.flow = days_of(window, self.count), carried(self.values)
-        self.means = running_means(self.flow, MEAN_DAYS)
-        changes = np.diff(self.values, prepend=np.nan)
-        self.unrest = np.log(decayed(np.abs(changes), UNREST_DAYS) + frame["step"] / 10)
+    def __init__(self, line: Timeline, frames: Sequence[Frame]) -> None:
+        super().__init__(line, frames)
+        self.days, self.flow = days_of(line), line.filled(self.values)
+        self.means = line.running_means(self.flow, MEAN_DAYS)
+        changes = self.values - line.lagged(self.values, 1, np.nan)
+        self.unrest = np.log(line.decayed(np.abs(changes), UNREST_DAYS) + self.step / 10)
 
     def rows(self, newest: IntArray, targets: IntArray) -> Rows:
-        past, step = embedded(self.flow, newest, LOW_DAYS[-1]), self.frame["step"].item()
+        past, step = self.line.embedded(self.flow, newest, LOW_DAYS[-1]), self.step[newest]
         flow, nothing = past[:, 0], np.zeros(len(newest))
         changes, lows = past[:, :3] - past[:, 1:4], [past[:, :days].min(axis=1) for days in LOW_DAYS]
         inputs = [
             Input("lead", np.log(targets - newest), nonlinear=True),
             Input("flow", flow, nonlinear=True),
             Input("last changes", changes, nonlinear=True),
-            Input("last changes, tamed", np.arcsinh(changes * (4 / step)), nonlinear=True),
+            Input("last changes, tamed", np.arcsinh(changes * (4 / step[:, None])), nonlinear=True),
             Input("change before those", past[:, 3] - past[:, 7], nonlinear=True),
             Input("above its means", flow[:, None] - self.means[newest], nonlinear=True),
             Input("above its lows", (flow - lows).T, nonlinear=True),
@@ -88,24 +100,27 @@ class Flow(View):
             Input("time of year", self.days.year[targets], SLIGHT, nonlinear=True, part="cycle"),
             Input("weekday", side_by_side([self.days.week[targets], self.days.rest[targets]]), SLIGHT / 3),
         ]
-        return Rows(flow, nothing + step, nothing, flow, nothing, nothing, inputs)
+        return Rows(flow, step, nothing, flow, nothing, nothing, inputs)
 
     def weather(self, newest: IntArray, periods: IntArray) -> list[Input]:
         inputs = [one for each in self.covariates for one in each.daily_inputs(periods)]
-        if "runoff" not in self.frame:
+        if "runoff" not in self.frames[0]:
             return inputs
-        stores, offset, since = self._stores, self.scale.offset, np.minimum(newest, periods - 1)
-        flow = np.abs(self.window.values[newest]) / self.scale.unit + offset
-        model = stores[:, runoff.FLOW] + offset
-        then, (last, before) = model[periods], embedded(model, since, 2).T
+        line, (stores, flows, model), since = self.line, self._simulated, np.minimum(newest, periods - 1)
+        flow = flows[newest]
+        then, (last, before) = model[periods], line.embedded(model, since, 2).T
         # The simulated change, as a ratio and as a step in the root, which suits a rise from a low flow.
         rooted = np.log(np.maximum(1 + (np.sqrt(then) - np.sqrt(last)) / np.sqrt(flow), 0.5))
         changes = side_by_side([np.log(then / last), np.log(last / before)])
-        excess = embedded(stores[:, runoff.EXCESS], periods, 2) * (SAME_DAY_RUNOFF / flow[:, None])
+        excess = line.embedded(stores[:, runoff.EXCESS], periods, 2) * (SAME_DAY_RUNOFF / flow[:, None])
         return [
             *inputs,
             Input("simulated changes", side_by_side([changes, rooted]), nonlinear=True),
-            Input("simulated changes, tamed", np.arcsinh(changes * (4 / self.frame["step"])), nonlinear=True),
+            Input(
+                "simulated changes, tamed",
+                np.arcsinh(changes * (4 / self.step[newest, None])),
+                nonlinear=True,
+            ),
             Input("simulation's error", np.log(last / flow), nonlinear=True),
             Input("excess rain over flow", np.log1p(excess), nonlinear=True),
             Input("soil moisture", stores[periods - 1, runoff.SOIL], nonlinear=True),
@@ -114,7 +129,5 @@ class Flow(View):
         ]
 
     @cached_property
-    def _stores(self) -> FloatArray:
-        rain = mean_rain(self.covariates)
-        assert rain is not None, "only a river with rain is calibrated"
-        return runoff.simulate(rain, warmth(self.covariates, self.count), self.frame["runoff"], DAY)
+    def _simulated(self) -> tuple[FloatArray, FloatArray, FloatArray]:
+        return simulated(self)

@@ -1,25 +1,18 @@
 """Hourly series that rise and recede like a river: `Flow` at the pace of hours, with a look at the day's cycle."""
 
+from collections.abc import Sequence
+from functools import cached_property
+
 import numpy as np
 
 from nilometer.arrays import FloatArray, IntArray
 from nilometer.models.auto import runoff
 from nilometer.models.auto.calendar import hours_of
-from nilometer.models.auto.covariates import RAIN, mean_rain, warmth
-from nilometer.models.auto.flow import calibrated
+from nilometer.models.auto.covariates import RAIN
+from nilometer.models.auto.flow import calibrated, simulated
 from nilometer.models.auto.inputs import LARGEST, MODERATE, Input
-from nilometer.models.auto.smoothing import (
-    carried,
-    clipped,
-    decayed,
-    decayed_within,
-    embedded,
-    known,
-    last_of,
-    running_means,
-    side_by_side,
-    times,
-)
+from nilometer.models.auto.smoothing import clipped, known, side_by_side, times
+from nilometer.models.auto.timeline import Timeline
 from nilometer.models.auto.view import Frame, Learning, Rows, View
 from nilometer.periods import HOUR, WEEKS, YEARS
 from nilometer.window import Window
@@ -66,29 +59,30 @@ class Hydrograph(View):
     def study(cls, window: Window, power: float) -> Frame:
         return calibrated(super().study(window, power), window)
 
-    def __init__(self, window: Window, frame: Frame, ahead: int = 0) -> None:
-        super().__init__(window, frame, ahead)
-        self.clock, self.flow, self.step = hours_of(window, self.count), carried(self.values), frame["step"]
-        self.means = running_means(self.flow, MEAN_HOURS)
-        changes = np.diff(self.values, prepend=np.nan)
-        self.unrest = np.log(running_means(np.abs(changes), UNREST_HOURS) + self.step / 10)
+    def __init__(self, line: Timeline, frames: Sequence[Frame]) -> None:
+        super().__init__(line, frames)
+        self.clock, self.flow = hours_of(line), line.filled(self.values)
+        self.means = line.running_means(self.flow, MEAN_HOURS)
+        changes = self.values - line.lagged(self.values, 1, np.nan)
+        self.unrest = np.log(line.running_means(np.abs(changes), UNREST_HOURS) + self.step[:, None] / 10)
         # Melt, evaporation and power stations give some rivers a daily cycle. Clipping keeps floods out of it.
-        steepest = STEEPEST * decayed(np.minimum(np.abs(changes), FLOOD * self.step), REGULAR_HOURS)
-        cycle = _off_trend(np.clip(known(changes), -steepest, steepest))
-        self.cycles = side_by_side([decayed_within(cycle, self.clock.hour, days) for days in CYCLE_DAYS])
-        expected = np.append(np.zeros(24), self.cycles[:, 0])[: len(cycle)]
+        steepest = STEEPEST * line.decayed(np.minimum(np.abs(changes), FLOOD * self.step), REGULAR_HOURS)
+        gentle = np.clip(known(changes), -steepest, steepest)
+        cycle = line.apart(lambda _, own: _off_trend(gentle[own]))
+        self.cycles = side_by_side([line.decayed_within(cycle, self.clock.hour, days) for days in CYCLE_DAYS])
+        expected = line.lagged(self.cycles[:, 0], 24, 0.0)
         alike, sizes = (
-            decayed(each, REGULAR_HOURS) for each in (2 * cycle * expected, cycle**2 + expected**2)
+            line.decayed(each, REGULAR_HOURS) for each in (2 * cycle * expected, cycle**2 + expected**2)
         )
         self.regularity = np.maximum(alike, 0) / (sizes + (FAINT * self.step) ** 2)
 
     def rows(self, newest: IntArray, targets: IntArray) -> Rows:
-        past, lead = embedded(self.flow, newest, LOW_HOURS[-1]), targets - newest
-        flow, nothing, scale = past[:, 0], np.zeros(len(newest)), self._scale(lead)
-        slopes = -np.diff(past[:, LAGS]) / np.diff(LAGS) ** GROWTH / self.step
+        past, lead = self.line.embedded(self.flow, newest, LOW_HOURS[-1]), targets - newest
+        flow, nothing, scale = past[:, 0], np.zeros(len(newest)), self._scale(newest, targets)
+        slopes = -np.diff(past[:, LAGS]) / np.diff(LAGS) ** GROWTH / self.step[newest, None]
         lows = side_by_side([past[:, :hours].min(axis=1) for hours in LOW_HOURS])
-        same_hour = last_of(self.clock.hour, newest, self.clock.hour[targets, None])[:, 0]
-        cycles = self.cycles[same_hour] - self.cycles[newest]
+        same_hour = self.line.last_of(self.clock.hour, newest, self.clock.hour[targets, None])[:, 0]
+        cycles = self.cycles[same_hour] * (same_hour >= 0)[:, None] - self.cycles[newest]
         above = side_by_side([flow[:, None] - self.means[newest], flow[:, None] - lows])
         fading = -np.expm1(-lead[:, None] / RECESSION_HOURS)
         quick = np.maximum(-np.expm1(-above[:, -2:]), 0)
@@ -109,24 +103,16 @@ class Hydrograph(View):
         return Rows(flow + cycle, scale, nothing, flow, cycle, nothing, inputs)
 
     def weather(self, newest: IntArray, periods: IntArray) -> list[Input]:
-        inputs = []
+        inputs, line = [], self.line
         for each in self.covariates:
-            means = running_means(each.filled, RAIN_HOURS)
+            means = line.running_means(each.filled, RAIN_HOURS)
             now = np.sqrt(means[periods]) if each.kind == RAIN else means[periods] - means[newest, -1:]
             inputs.append(Input("last hours' weather", now, nonlinear=True))
-        if "runoff" not in self.frame or (rain := mean_rain(self.covariates)) is None:
+        if "runoff" not in self.frames[0]:
             return inputs
-        stores = runoff.simulate(rain, warmth(self.covariates, self.count), self.frame["runoff"], HOUR)
-        offset, since = self.scale.offset, np.minimum(newest, periods - 1)
-        flow, model = (
-            np.abs(self.window.values[newest]) / self.scale.unit + offset,
-            stores[:, runoff.FLOW] + offset,
-        )
-        then, (last, before), scale = (
-            model[periods],
-            embedded(model, since, 2).T,
-            self._scale(periods - since),
-        )
+        (stores, flows, model), since = self._simulated, np.minimum(newest, periods - 1)
+        then, (last, before) = model[periods], line.embedded(model, since, 2).T
+        flow, scale = flows[newest], self._scale(since, periods)
         # The simulated change: as a ratio, as a step in the root, and as an amount.
         steps = [np.log(np.maximum(1 + (then**p - last**p) / flow**p, 0.5)) / p for p in (0.5, 1)]
         changes = side_by_side([np.log(then / last), *steps]) / scale[:, None]
@@ -134,13 +120,19 @@ class Hydrograph(View):
             *inputs,
             Input("simulated changes", changes, MODERATE),
             Input("simulated changes, tamed", np.arcsinh(changes), nonlinear=True),
-            Input("last simulated change", np.arcsinh(np.log(last / before) / self.step), nonlinear=True),
+            Input(
+                "last simulated change", np.arcsinh(np.log(last / before) / self.step[newest]), nonlinear=True
+            ),
             Input("simulation's error", np.log(last / flow), nonlinear=True),
             Input("soil moisture", stores[periods - 1, runoff.SOIL], nonlinear=True),
         ]
 
-    def _scale(self, leads: IntArray) -> FloatArray:
-        return np.asarray(self.step * leads**GROWTH, float)
+    @cached_property
+    def _simulated(self) -> tuple[FloatArray, FloatArray, FloatArray]:
+        return simulated(self)
+
+    def _scale(self, newest: IntArray, targets: IntArray) -> FloatArray:
+        return np.asarray(self.step[newest] * (targets - newest) ** GROWTH, float)
 
 
 def _off_trend(changes: FloatArray) -> FloatArray:

@@ -1,23 +1,30 @@
 """`auto`, `lssvm` and `elm` under the model contract."""
 
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
-from nilometer.arrays import IntArray
+from nilometer.arrays import FloatArray
 from nilometer.errors import TooFewReadingsError
 from nilometer.models.auto.ensemble import Ensemble, Learned
 from nilometer.models.auto.fit import LEARNERS, Fit
 from nilometer.models.auto.flow import Flow
 from nilometer.models.auto.habit import Habit
 from nilometer.models.auto.hydrograph import Hydrograph
+from nilometer.models.auto.memory import checkpoint, walk
 from nilometer.models.auto.rhythm import Rhythm
 from nilometer.models.auto.season import Season, Usage
-from nilometer.models.auto.tiers import Tier, tiers_of
-from nilometer.models.auto.training import Training
+from nilometer.models.auto.tiers import Tier
+from nilometer.models.auto.timeline import Timeline
+from nilometer.models.auto.training import Fitted, Training, frame_of
 from nilometer.models.auto.tuning import tune
-from nilometer.models.auto.view import Frame, View
-from nilometer.models.contract import Coefficients, Settings
+from nilometer.models.auto.view import View
+from nilometer.models.contract import Case, Coefficients, Settings
 from nilometer.predictions import Hindcast, Prediction
 from nilometer.progress import Progress
 from nilometer.window import Window
@@ -26,6 +33,10 @@ VIEWS: dict[str, type[View]] = {view.name: view for view in (Flow, Habit, Usage,
 """Of a period's views, the first that suits a series is the usual one for it."""
 HINDCAST_GROWTH = 0.2
 """A hindcast refits when the history has grown by this share of itself. Hours cost more: of the whole."""
+WELL_KNOWN = 1000
+"""The longer the history, the less a refit adds. At so many days or months, a hindcast waits until it doubles."""
+MOST_POSITIONS = 16_000
+"""Of one timeline, so that its tracks stay in the processor's cache."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,23 +50,40 @@ class Auto:
 
     def fit(self, window: Window, settings: Settings) -> Coefficients:
         training = self._training(window, window.end, settings)
-        stored: Coefficients = {f"frame {name}": values for name, values in training.frame.items()}
-        stored |= {"end": np.array([training.end]), "record": training.record, "outputs": training.outputs}
-        for tier in tiers_of(training.view):
-            for band in range(len(training.view.bands)):
-                fit = training.fit(tier, band)
-                for name, values in fit._asdict().items() if fit else ():
-                    stored[f"{tier:d} {band} {name}"] = values.astype(np.float32)
-        return stored
+        view = training.view
+        training.frame = training.frame | checkpoint(type(view), view.windows[0], training.frame)
+        return Fitted(training)
 
-    def predict(
-        self, window: Window, settings: Settings, coefficients: Coefficients, horizon: int
-    ) -> Prediction:
-        learned = _Stored(coefficients)
-        view = _remembered(VIEWS[settings["view"]], window, learned.frame, window.end, window.end, horizon)
-        ensemble = self._ensemble(view, learned, np.array([window.end]), horizon)
+    def predict_all(self, cases: Sequence[Case], horizon: int) -> list[Prediction]:
+        groups = defaultdict[Hashable, list[_Member]](list)
+        for place, (window, settings, coefficients) in enumerate(cases):
+            view, learned = VIEWS[settings["view"]], _Stored(coefficients)
+            start, resumed = walk(view, window, learned.frame, window.end)
+            shapes = (*learned.frame, *[values.shape for values in learned.frame.values()])
+            key = view, resumed, view.likeness(window, learned.frame), shapes
+            groups[key].append(_Member(place, view, window, learned, start, resumed))
+        found: dict[int, Prediction] = {}
+        for members in groups.values():
+            longest = max(one.window.end - one.start for one in members) + horizon
+            size = max(MOST_POSITIONS // longest, 1)
+            for first in range(0, len(members), size):
+                found |= self._predict_alike(members[first : first + size], horizon)
+        return [found[place] for place in range(len(cases))]
+
+    def _predict_alike(self, members: list["_Member"], horizon: int) -> dict[int, Prediction]:
+        places, (view, *_), windows, learned, starts, (resumed, *_) = zip(*members, strict=True)
+        frames = [each.frame for each in learned]
+        line = Timeline(
+            windows, horizon, starts, np.array([each["carried"] for each in frames]) if resumed else None
+        )
+        ensemble = Ensemble(view(line, frames), learned, self.learners, line.edges[1:] - horizon, horizon)
         forecast, spread = ensemble.forecast()
-        return Prediction(forecast, spread, parts=ensemble.parts(forecast))
+        parts = ensemble.parts(forecast)
+        by_series = (each.reshape(-1, horizon) for each in (forecast, spread, *parts.values()))
+        return {
+            place: Prediction(own, own_spread, None, dict(zip(parts, own_parts, strict=True)))
+            for place, own, own_spread, *own_parts in zip(places, *by_series, strict=True)
+        }
 
     def hindcast(self, window: Window, settings: Settings, origins: int, horizon: int) -> Hindcast:
         forecast, spread, weather = np.full((3, origins, horizon), np.nan)
@@ -63,8 +91,7 @@ class Auto:
         every = window.period.sampled_every if horizon > 1 else 1
         stop = max(first, window.start + window.period.spans.least_history)
         while stop < window.end:
-            length = len(window.values) if window.period.subdaily else stop - window.start
-            cut, stop = stop, min(stop + int(HINDCAST_GROWTH * length), window.end)
+            cut, stop = stop, min(stop + _served(window, stop), window.end)
             issued = np.arange(cut + -cut % every, stop, every)
             if not len(issued):
                 continue
@@ -72,9 +99,12 @@ class Auto:
                 training = self._training(window, cut, settings)
             except TooFewReadingsError:
                 continue
-            view = _remembered(type(training.view), window, training.frame, cut, stop, horizon)
-            ensemble = self._ensemble(view, training, issued, horizon)
-            numbers = *ensemble.forecast(), ensemble.forecast(Tier.PREDICTORS)[0]
+            view = type(training.view)
+            start = walk(view, window, training.frame, cut).start
+            seen = view(Timeline([window.before(stop, stop - start, horizon)], horizon), [training.frame])
+            ensemble = Ensemble(seen, [training], self.learners, issued - start, horizon)
+            own, own_spread = ensemble.forecast()
+            numbers = own, own_spread, ensemble.forecast(Tier.PREDICTORS)[0] if seen.covariates else own
             for table, values in zip((forecast, spread, weather), numbers, strict=True):
                 table[issued - first] = values.reshape(-1, horizon)
         added = np.abs(forecast - weather) / spread
@@ -92,23 +122,24 @@ class Auto:
             view.studied(window, settings["power"]), settings.get("flexibility", 1.0), self.learners
         )
 
-    def _ensemble(self, view: View, learned: Learned, origins: IntArray, horizon: int) -> Ensemble:
-        """For each lead from each origin. Missing newest readings make the leads longer."""
-        positions, read = origins - view.window.start, np.flatnonzero(~np.isnan(view.values))
-        newest = read[read.searchsorted(positions) - 1].repeat(horizon)
-        return Ensemble(
-            view, learned, self.learners, newest, (positions[:, None] + np.arange(horizon)).ravel()
-        )
+
+class _Member(NamedTuple):
+    """A series among those that one view reads together."""
+
+    place: int
+    view: type[View]
+    window: Window
+    learned: Learned
+    start: int
+    resumed: bool
 
 
-def _remembered(view: type[View], window: Window, frame: Frame, first: int, last: int, horizon: int) -> View:
-    """As much of the window as forecasts from the origins `first` to `last` depend on."""
-    read = np.flatnonzero(~np.isnan(window.values[: first - window.start]))
-    if not len(read):
-        raise TooFewReadingsError("there is no reading to start from")
-    newest = window.start + int(read[-1])
-    start = max(newest - view.period.count(view.memory), min(int(frame["start"][0]), newest))
-    return view(window.before(last, last - start, horizon), frame, horizon)
+def _served(window: Window, cut: int) -> int:
+    """For how many periods a hindcast keeps the fit that it made at `cut`."""
+    if window.period.subdaily:
+        return int(HINDCAST_GROWTH * len(window.values))
+    length = cut - window.start
+    return int(max(HINDCAST_GROWTH, (length / WELL_KNOWN) ** 2) * length)
 
 
 def _in_use(window: Window) -> Window:
@@ -123,10 +154,15 @@ class _Stored(Learned):
             raise TooFewReadingsError("it has not been refitted since the upgrade")
         self._stored, self.end = coefficients, int(coefficients["end"][0])
         self.record, self.outputs = coefficients["record"], coefficients["outputs"]
-        frame = (name.partition("frame ")[2] for name in coefficients)
-        self.frame = {name: coefficients[f"frame {name}"] for name in frame if name}
+        self.frame = frame_of(coefficients)
 
     def fit(self, tier: Tier, band: int) -> Fit | None:
-        if f"{tier:d} {band} bounds" not in self._stored:
+        try:
+            return Fit._make(_entries(tier, band)(self._stored))
+        except KeyError:
             return None
-        return Fit._make(self._stored[f"{tier:d} {band} {name}"].astype(float) for name in Fit._fields)
+
+
+@cache
+def _entries(tier: Tier, band: int) -> Callable[[Coefficients], Iterable[FloatArray]]:
+    return itemgetter(*(f"{tier:d} {band} {name}" for name in Fit._fields))

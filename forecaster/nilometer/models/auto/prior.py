@@ -13,7 +13,7 @@ import numpy as np
 
 from nilometer.arrays import FloatArray, IntArray
 from nilometer.models.auto.inputs import Input, Part
-from nilometer.models.auto.smoothing import side_by_side
+from nilometer.models.auto.smoothing import products, side_by_side
 
 PARTS = get_args(Part)
 
@@ -21,18 +21,16 @@ PARTS = get_args(Part)
 def expected_effects(view: str, inputs: Sequence[Input], bands: IntArray) -> FloatArray:
     """(`PARTS`, rows): what the inputs are expected to add in each row's band of leads, in typical errors."""
     linear = [each for each in inputs if each.slope]
-    effects = side_by_side([each.values for each in linear]) @ _by_part(
-        view, tuple((each.name, each.part) for each in linear)
-    )
-    return np.asarray(effects.reshape(len(bands), -1, len(PARTS))[np.arange(len(bands)), bands].T, float)
+    weights = _by_part(view, tuple((each.name, each.part) for each in linear))
+    return products(side_by_side([each.values for each in linear]), bands, weights).T
 
 
 @cache
 def _by_part(view: str, terms: tuple[tuple[str, Part], ...]) -> FloatArray:
-    """A row for each column of the inputs, and a column for each band and part."""
+    """(bands, parts, columns of the inputs)."""
     stored = json.loads(_TEXT)[view]
     blocks = [np.array(stored[name])[:, :, None] * (np.array(PARTS) == part) for name, part in terms]
-    return np.concatenate([block.reshape(len(block), -1) for block in blocks])
+    return np.ascontiguousarray(np.concatenate(blocks).transpose(1, 2, 0))
 
 
 _TEXT = files(__package__).joinpath("prior.json").read_text("utf-8")

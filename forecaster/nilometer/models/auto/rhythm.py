@@ -1,5 +1,6 @@
 """Hourly series that follow people's habits: a slow profile of the week, and how the last days departed from it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,16 +13,8 @@ from nilometer.models.auto.departures import SWING_HOURS, lasting_of, levels_of,
 from nilometer.models.auto.inputs import MODERATE, SLIGHT, STRONG, Input
 from nilometer.models.auto.prior import expected_effects
 from nilometer.models.auto.scale import Scale
-from nilometer.models.auto.smoothing import (
-    clipped,
-    decayed,
-    decayed_within,
-    known,
-    last_of,
-    running_means,
-    side_by_side,
-    times,
-)
+from nilometer.models.auto.smoothing import clipped, known, side_by_side, times
+from nilometer.models.auto.timeline import Timeline
 from nilometer.models.auto.view import Frame, Learning, Rows, View
 from nilometer.periods import HOUR, WEEKS, YEARS
 from nilometer.window import Window
@@ -74,46 +67,58 @@ class Rhythm(View):
         level, size = first[:24].mean(), max(np.abs(np.diff(first)).mean(), frame["step"].item() / LARGEST)
         frame["first profile"] = frame["profile"] = week_profile.blank(level, size)
         if (earlier := len(values) - HOUR.count(cls.memory)) > 0:
-            frame["profile"] = cls(replace(window, values=window.values[:earlier]), frame).profile
+            frame["profile"] = cls(
+                Timeline([replace(window, values=window.values[:earlier])]), [frame]
+            ).profiles[0]
         return frame
 
-    def __init__(self, window: Window, frame: Frame, ahead: int = 0) -> None:
-        super().__init__(window, frame, ahead)
-        clock = self.clock = hours_of(window, self.count)
-        self.holiday, read = clock.days.holiday[clock.day], slice(len(self.values))
+    def __init__(self, line: Timeline, frames: Sequence[Frame]) -> None:
+        super().__init__(line, frames)
+        clock = self.clock = hours_of(line)
+        self.holiday = clock.days.holiday[clock.day]
         self.weekday = np.where(self.holiday > 0, SUNDAY, clock.days.weekday[clock.day])
         self.kinds, self.weeks = _groups(self.weekday, clock.hour)
-        state = frame["profile" if window.start > frame["start"][0] else "first profile"]
-        self.tracks, self.profile = week_profile.follow(
-            state, self.values, clock.hour, self.weekday, 1 - self.holiday, self.least_scale
+        self.profiles = np.array(
+            [
+                frame["profile" if start > frame["start"][0] else "first profile"]
+                for start, frame in zip(line.starts, frames, strict=True)
+            ]
         )
-        tracks, hours = self.tracks, clock.hour[read]
-        self.levels, self.swings, self.lasting = levels_of(tracks), swings_of(tracks), lasting_of(tracks)
-        self.volatility = np.log(running_means(tracks.surprise, VOLATILITY_HOURS) + 0.1)
+        tracks = self.tracks = week_profile.follow(
+            line, self.profiles, self.values, clock.hour, self.weekday, 1 - self.holiday, self.least_scale
+        )
+        hours = clock.hour
+        self.levels, self.swings, self.lasting = (
+            of(line, tracks) for of in (levels_of, swings_of, lasting_of)
+        )
+        self.volatility = np.log(line.running_means(tracks.surprise, VOLATILITY_HOURS) + 0.1)
         quickest, *slower = SAME_HOUR_DAYS
-        same_hour = [decayed_within(tracks.shift, hours, quickest)]
-        same_hour += [decayed_within(tracks.miss, hours, days) for days in slower]
+        same_hour = [line.decayed_within(tracks.shift, hours, quickest)]
+        same_hour += [line.decayed_within(tracks.miss, hours, days) for days in slower]
         self.same_hour = _padded(side_by_side(same_hour))
         # How much of the last hours' departure was only what those hours have lately been like.
-        yesterday = last_of(hours, np.arange(len(hours)) - 1, hours[:, None])[:, 0]
+        yesterday = line.last_alike(hours)
         expected = self.same_hour[yesterday, 1:].T
-        self.expected = side_by_side([running_means(track, EXPECTED_HOURS) for track in expected])
-        self.hour_level = decayed_within(tracks.level + tracks.shift - tracks.level[0], hours, ALIKE_DAYS)
-        peculiar = np.where(self.holiday[read] > 0, np.nan, tracks.miss - same_hour[-1])
-        self.same_kind = _padded(decayed_within(peculiar, self.kinds[read], ALIKE_DAYS))
-        self.same_weekday = _padded(decayed_within(peculiar, self.weeks[read], SAME_WEEKDAY_WEEKS))
+        self.expected = side_by_side([line.running_means(track, EXPECTED_HOURS) for track in expected])
+        self.first_level = tracks.level[line.first]
+        self.hour_level = line.decayed_within(
+            tracks.level + tracks.shift - self.first_level, hours, ALIKE_DAYS
+        )
+        peculiar = np.where(self.holiday > 0, np.nan, tracks.miss - same_hour[-1])
+        self.same_kind = _padded(line.decayed_within(peculiar, self.kinds, ALIKE_DAYS))
+        self.same_weekday = _padded(line.decayed_within(peculiar, self.weeks, SAME_WEEKDAY_WEEKS))
         # The last three weeks' own values, unlimited, show a new habit that the limit would hide.
         own = tracks.adjusted - tracks.level + tracks.kind + tracks.week - same_hour[-1] + 0 * peculiar
-        self.own = _padded(decayed_within(own, self.weeks[read], 1.0))
+        self.own = _padded(line.decayed_within(own, self.weeks, 1.0))
         self.kind, self.week = _padded(tracks.kind), _padded(tracks.week)
         self.unrest = _padded(np.log(tracks.unrest))
-        self.week_before = last_of(self.weeks, np.arange(len(own)) - 1, self.weeks[read, None])[:, 0]
+        self.week_before = line.last_alike(self.weeks)
 
     def rows(self, newest: IntArray, targets: IntArray) -> Rows:
-        clock, tracks, lead = self.clock, self.tracks, targets - newest
+        line, clock, tracks, lead = self.line, self.clock, self.tracks, targets - newest
         days, day, hour = clock.days, clock.day[targets], clock.hour[targets]
         around = (hour[:, None] + _AROUND) % 24
-        at_hour = last_of(clock.hour, newest, around)
+        at_hour = line.last_of(clock.hour, newest, around)
         # The period's own type of day with its neighbours, then the plain weekday, Saturday and Sunday.
         weekdays = np.full((len(day), 6), SUNDAY)
         weekdays[:, :3], weekdays[:, 3], weekdays[:, 4] = (
@@ -122,7 +127,7 @@ class Rhythm(View):
             SATURDAY,
         )
         kinds, weeks = _groups(weekdays, around[:, [0, 1, 2, 0, 0, 0]])
-        at_kind, at_week = last_of(self.kinds, newest, kinds), last_of(self.weeks, newest, weeks)
+        at_kind, at_week = line.last_of(self.kinds, newest, kinds), line.last_of(self.weeks, newest, weeks)
         here, level, typical = at_hour[:, 0], tracks.level[newest], tracks.typical[newest]
         size, daily = np.where(here < 0, typical, tracks.size[here]), tracks.day[here] * (here >= 0)
         scale, weekly = np.sqrt(size * typical), self.kind[at_kind] + self.week[at_week]
@@ -132,10 +137,10 @@ class Rhythm(View):
 
         levels, same_hour = measured(self.levels[newest]), self.same_hour[at_hour]
         swings = self.swings[newest] * side_by_side([daily] * len(SWING_HOURS) + [weekly[:, 0]])
-        hour_level = (self.hour_level[here] + tracks.level[0] - level) * (here >= 0)
+        hour_level = (self.hour_level[here] + self.first_level[newest] - level) * (here >= 0)
         alike = side_by_side([self.same_kind[at_kind[:, :3]], self.same_weekday[at_week[:, :3]]])
         near = [same_hour[:, 0], same_hour[:, 1:3].sum(1) / 2, same_hour[:, 3:, 1].sum(1) / 2]
-        departures = measured(side_by_side([*near, alike @ _OWN_AND_NEIGHBOURS, swings, hour_level]))
+        departures = measured(side_by_side([*near, *_own_and_neighbours(alike), swings, hour_level]))
         week = self.week[at_week[:, :3]]
         profile = measured(
             side_by_side([daily, weekly[:, 0], week[:, 0], week[:, 1:].sum(1) / 2 - week[:, 0]])
@@ -198,7 +203,7 @@ class Rhythm(View):
     def _timers(self, newest: IntArray, targets: IntArray, profile: FloatArray) -> FloatArray:
         """Timers ignore a clock change, so after one the readings of one and two whole weeks before may say more."""
         earlier = np.maximum(targets[:, None] - HOUR.spans.season * np.arange(1, 3), 0)
-        usable = (earlier > 0) & (earlier <= newest[:, None])
+        usable = (earlier > self.line.first[newest, None]) & (earlier <= newest[:, None])
         usable &= self.clock.hour[earlier] != self.clock.hour[targets, None]
         earlier *= usable
         departures = known(self.values[earlier] - self.tracks.level[earlier] - profile[:, None])
@@ -206,14 +211,21 @@ class Rhythm(View):
 
     def weather(self, newest: IntArray, periods: IntArray) -> list[Input]:
         # The weather matters most in summer, and in the hours when much is used.
-        summer = ((1 + np.tanh(decayed(warmth(self.covariates, self.count), SEASON_HOURS)[periods])) / 2) ** 2
-        here = last_of(self.clock.hour, newest, self.clock.hour[periods, None])[:, 0]
+        line = self.line
+        summer = (
+            (1 + np.tanh(line.decayed(warmth(self.covariates, len(line)), SEASON_HOURS)[periods])) / 2
+        ) ** 2
+        here = line.last_of(self.clock.hour, newest, self.clock.hour[periods, None])[:, 0]
         busy = np.tanh(self.tracks.day[here] * (here >= 0) / (2 * self.tracks.typical[newest]))
         changes = side_by_side([_changes(each, newest, periods) for each in self.covariates])
         return [Input("changes of weather", times(changes, summer, summer * busy), SLIGHT * 1.5)]
 
 
-_OWN_AND_NEIGHBOURS = np.kron(np.eye(2), [[1, 0], [0, 0.5], [0, 0.5]])
+def _own_and_neighbours(threes: FloatArray) -> list[FloatArray]:
+    """Of each three columns, the first and the mean of the others."""
+    return [
+        each for own, one, other in threes.T.reshape(-1, 3, len(threes)) for each in (own, (one + other) / 2)
+    ]
 
 
 def _groups(weekdays: IntArray, hours: IntArray) -> tuple[IntArray, IntArray]:
@@ -228,9 +240,13 @@ def _padded(track: FloatArray) -> FloatArray:
 
 def _changes(covariate: Covariate, newest: IntArray, periods: IntArray) -> FloatArray:
     """The level has the weather of the last days in it, so what counts is the change since."""
+    line = covariate.line
     if covariate.kind == RAIN:
-        wet = np.log1p(running_means(covariate.filled, RAIN_HOURS) / 2)
-        return side_by_side([2 * (track[periods] - decayed(track, RAIN_HOURS[1])[newest]) for track in wet.T])
-    means = running_means(covariate.filled, WARMTH_HOURS)
-    daily = covariate.filled[periods] - covariate.filled.take(newest - (newest - periods) % 24, mode="clip")
+        wet = np.log1p(line.running_means(covariate.filled, RAIN_HOURS) / 2)
+        return side_by_side(
+            [2 * (track[periods] - line.decayed(track, RAIN_HOURS[1])[newest]) for track in wet.T]
+        )
+    means = line.running_means(covariate.filled, WARMTH_HOURS)
+    same_hour = np.maximum(newest - (newest - periods) % 24, line.first[newest])
+    daily = covariate.filled[periods] - covariate.filled[same_hour]
     return 3 * side_by_side([means[periods, :1] - means[newest], daily / 2])

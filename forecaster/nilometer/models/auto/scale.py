@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nilometer.arrays import FloatArray
+from nilometer.arrays import FloatArray, IntArray
 
 OFFSETS = (0.001, 0.02)
 """The least and the most that is added to a reading so that zero has a logarithm, as shares of the mean."""
@@ -18,8 +18,9 @@ class Scale(NamedTuple):
     """A Box-Cox transform, mirrored below zero. Power 0 is the logarithm and 1 the plain scale."""
 
     power: float
-    unit: float
-    offset: float
+    unit: FloatArray | float
+    offset: FloatArray | float
+    """Arrays give these two for each series, or each value."""
 
     @classmethod
     def of(cls, readings: FloatArray, power: float) -> "Scale":
@@ -28,6 +29,10 @@ class Scale(NamedTuple):
         low = np.partition(sizes, rank := int(LOW_QUANTILE * len(sizes)))[rank] / unit
         offset = OFFSETS[1] if len(sizes) < len(readings) else float(np.clip(low, *OFFSETS))
         return cls(1.0 if readings.min() < -SIGNED * unit else power, unit, offset)
+
+    def take(self, series: IntArray) -> "Scale":
+        """For values of these series."""
+        return Scale(self.power, np.take(self.unit, series), np.take(self.offset, series))
 
     def forward(self, values: FloatArray) -> FloatArray:
         if self.power == 1:

@@ -1,5 +1,6 @@
 """Monthly series: the departure from a slowly moving yearly profile, in units of that month's spread."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import ClassVar
 
@@ -10,8 +11,9 @@ from nilometer.models.auto.calendar import month_lengths, on_circle
 from nilometer.models.auto.covariates import Covariate
 from nilometer.models.auto.inputs import LARGEST, MODERATE, SLIGHT, STRONG, Input
 from nilometer.models.auto.scale import Scale
-from nilometer.models.auto.smoothing import clipped, decayed, doubt, embedded, known, side_by_side
+from nilometer.models.auto.smoothing import clipped, known, mixed, side_by_side
 from nilometer.models.auto.structural import LARGEST_SURPRISE, LEVEL, PROFILE, Bank, Pace, Structure, circular
+from nilometer.models.auto.timeline import Timeline
 from nilometer.models.auto.view import Frame, Learning, Rows, View
 from nilometer.periods import MONTH, YEARS
 from nilometer.window import Window
@@ -78,50 +80,44 @@ class Season(View):
 
         def errors(units: FloatArray) -> FloatArray:
             values = scale.forward(window.values / units)
-            sizes = np.abs(
-                values - Bank(structure, values, months, np.ones(count), np.zeros(count)).expected[:, 0]
+            bank = Bank(
+                structure, Timeline([window]), values, months, np.ones(count), np.zeros(count), np.ones(1)
             )
+            sizes = np.abs(values - bank.expected[:, 0])
             sizes[: cls.warm_up] = np.nan
             return np.asarray(np.minimum(sizes, LARGEST_SURPRISE * np.nanmean(sizes)), float)
 
         # A total is easier to foretell for each of its days, and a mean flow as it is.
-        as_is, per_day = errors(np.ones(count)), errors(month_lengths(window.start, count))
+        as_is, per_day = errors(np.ones(count)), errors(month_lengths(window.start + np.arange(count)))
         frame["per_day"] = np.array([float(np.nanmean(per_day) < np.nanmean(as_is))])
         sizes = per_day if frame["per_day"] else as_is
         present, least = ~np.isnan(sizes), frame["step"].item() / 1000
         sums, counts = (_steadied(np.eye(12)[months].T @ each) for each in (known(sizes), present))
         frame["spreads"] = (sums + PRIOR_YEARS * sizes[present].mean()) / (counts + PRIOR_YEARS) + least
-        closing = _closing(window, scale)
+        closing = _closing(_closing_shares(window), window.values, scale)
         if np.count_nonzero(~np.isnan(closing[:, :1])) >= MONTH.spans.least_history:
             frame["closing"] = _normals(closing, months)
         for name, columns in (("covariate", window.covariates), ("predictor", window.predictors)):
             frame[f"{name}_normals"] = _normals(columns[:count, frame[f"{name}s"][:, 0].astype(int)], months)
         return frame
 
-    def __init__(self, window: Window, frame: Frame, ahead: int = 0) -> None:
-        super().__init__(window, frame, ahead)
-        if frame["per_day"]:
-            self.units = month_lengths(window.start, self.count)
-            self.values = self.scale.forward(window.values / self.units[: len(self.values)])
-        self.months = (window.start + np.arange(self.count)) % 12
-        self.spreads = frame["spreads"][self.months]
-        sizes = np.sqrt(self.spreads / frame["spreads"].mean())
-        self.bank = Bank(
-            self.structure.suited(frame["contrast"].item()),
-            self.values,
-            self.months,
-            sizes,
-            np.zeros(self.count),
-        )
-        misses = (self.values - self.bank.expected @ self.shares) / self.spreads[: len(self.values)]
-        misses[: self.warm_up] = 1
-        self.doubt = doubt(
-            misses * self.spreads[: len(misses)], LARGEST_SURPRISE * self.spreads[: len(misses)]
-        )
-        self.unrest = decayed(np.minimum(np.abs(misses), LARGEST_SURPRISE), UNREST_MONTHS) + 0.01
+    def __init__(self, line: Timeline, frames: Sequence[Frame]) -> None:
+        super().__init__(line, frames)
+        self.units = np.where(line.each(self.stacked("per_day")[:, 0]), month_lengths(line.periods), 1.0)
+        self.values = self.scale.take(line.series).forward(self.readings / self.units)
+        self.months, self.by_series = line.periods % 12, self.stacked("spreads")
+        self.spreads = self.by_series[line.series, self.months]
+        self.relative = self.spreads / line.each(self.by_series.mean(axis=1))
+        sizes, blends, contrast = np.sqrt(self.relative), np.zeros(len(line)), self.stacked("contrast")[:, 0]
+        self.bank = Bank(self.structure, line, self.values, self.months, sizes, blends, contrast)
+        misses = (self.values - mixed(self.bank.expected, self.shares)) / self.spreads
+        misses[line.opening(self.warm_up)] = 1
+        self.doubt = line.doubt(misses * self.spreads, LARGEST_SURPRISE * self.spreads)
+        self.unrest = line.decayed(np.minimum(np.abs(misses), LARGEST_SURPRISE), UNREST_MONTHS) + 0.01
         self.misses = known(clipped(misses, LARGEST))
 
     def rows(self, newest: IntArray, targets: IntArray) -> Rows:
+        line, series = self.line, self.line.series[newest]
         bank, months, spread = self.bank, self.months[targets], self.spreads[targets]
         scale, slow = spread * np.sqrt(self.unrest[newest]), bank.states[newest, SLOW]
 
@@ -130,18 +126,21 @@ class Season(View):
 
         profiles, latest = bank.profiles(newest, targets), bank.profiles(newest, newest)
         forecasts = bank.courses(newest, targets) + profiles
-        guess, row = forecasts @ self.shares, np.arange(len(newest))[:, None]
+        guess, row = mixed(forecasts, self.shares), np.arange(len(newest))[:, None]
         past = (self.months[newest, None] - np.arange(12)) % 12
         normal = slow[:, LEVEL, None] + slow[row, PROFILE + past]
         departures = known(
-            clipped((embedded(self.values, newest, 12) - normal) / self.frame["spreads"][past], LARGEST)
+            clipped(
+                (line.embedded(self.values, newest, 12) - normal) / self.by_series[series[:, None], past],
+                LARGEST,
+            )
         )
         last, earlier = departures[:, 0], departures[:, 1:3].sum(axis=1) + departures[:, 3:].mean(axis=1)
         beside = slow[row, PROFILE + (months[:, None] + [-1, 1]) % 12].mean(axis=1)
-        range_, by_month = slow[:, PROFILE:].std(axis=1) + self.least_scale, _month_basis()[months]
+        range_, by_month = slow[:, PROFILE:].std(axis=1) + self.least_scale[series], _month_basis()[months]
         setting = [
             2 * np.log(spread / self.spreads[newest]),
-            2 * np.log(spread / self.frame["spreads"].mean()),
+            2 * np.log(self.relative[targets]),
             (profiles[:, SLOW] - latest[:, SLOW]) / range_,
             profiles[:, SLOW] / range_,
         ]
@@ -158,7 +157,7 @@ class Season(View):
             Input("the season's course", np.array(setting).T, unrest=True),
             Input(
                 "miss a year before",
-                self.misses.take(targets - 12, mode="clip") * (targets - 12 <= newest),
+                self.misses[line.back(targets, 12)] * (targets - 12 <= newest),
                 SLIGHT,
             ),
             Input("slow pace", measured(forecasts[:, SLOW] - forecasts[:, MIDDLE]), SLIGHT),
@@ -173,10 +172,15 @@ class Season(View):
             Input("quick profile", measured(quicker), MODERATE, part="cycle"),
             Input("neighbouring months", measured(beside - profiles[:, SLOW]), MODERATE, part="cycle"),
         ]
-        if "closing" in self.frame:
-            normals, ended = self.frame["closing"], self.months[newest]
-            closing = _anomalies(_closing(self.window, self.scale)[newest], normals, ended)
-            above, mean = closing * normals[1, ended], closing.mean(axis=1)
+        if "closing" in self.frames[0]:
+            normals, shares = (
+                self._normals_of("closing")[newest],
+                line.laid(map(_closing_shares, line.windows)),
+            )
+            closing = _anomalies(
+                _closing(shares[newest], self.readings[newest], self.scale_at(newest)), normals
+            )
+            above, mean = closing * normals[:, 1], closing.mean(axis=1)
             guess = guess + CLOSING_SHARE * above.mean(axis=1) / (targets - newest)
             inputs += [
                 Input("last days against their month", side_by_side([closing, measured(above)]), MODERATE),
@@ -186,22 +190,32 @@ class Season(View):
             ]
         simple = self.values[newest] + (profiles - latest)[:, MIDDLE]
         return Rows(
-            guess, scale, self.doubt[newest], simple, profiles @ self.shares, np.zeros(len(newest)), inputs
+            guess,
+            scale,
+            self.doubt[newest],
+            simple,
+            mixed(profiles, self.shares),
+            np.zeros(len(newest)),
+            inputs,
         )
 
     def weather(self, newest: IntArray, periods: IntArray) -> list[Input]:
-        return self._anomalies(self.covariates, self.frame["covariate_normals"], periods, periods)
+        return self._anomalies(self.covariates, "covariate_normals", periods, periods)
 
     def measured(self, newest: IntArray, targets: IntArray) -> list[Input]:
-        return self._anomalies(self.predictors, self.frame["predictor_normals"], newest, targets)
+        return self._anomalies(self.predictors, "predictor_normals", newest, targets)
+
+    def _normals_of(self, name: str) -> FloatArray:
+        """A track of (2, columns)."""
+        return self.stacked(name)[self.line.series, :, self.months]
 
     def _anomalies(
-        self, columns: list[Covariate], normals: FloatArray, periods: IntArray, targets: IntArray
+        self, columns: list[Covariate], normals: str, periods: IntArray, targets: IntArray
     ) -> list[Input]:
-        anomalies = _anomalies(side_by_side([each.raw for each in columns]), normals, self.months)
+        anomalies = _anomalies(side_by_side([each.raw for each in columns]), self._normals_of(normals))
         by_month, inputs = _month_basis()[self.months[targets]], []
         for column in anomalies.T:
-            recent = embedded(column, periods, 3)
+            recent = self.line.embedded(column, periods, 3)
             inputs += [
                 Input("anomaly", recent[:, 0], STRONG, unrest=True),
                 Input("anomaly, by month", by_month * recent[:, :1], self.delayed * STRONG),
@@ -248,12 +262,16 @@ def _steadied(by_month: FloatArray) -> FloatArray:
     return by_month + NEIGHBOUR_SHARE * (np.roll(by_month, 1, axis=0) + np.roll(by_month, -1, axis=0))
 
 
-def _closing(window: Window, scale: Scale) -> FloatArray:
-    """(months, spans): how far each month's last days lay above its mean, on the series' scale."""
+def _closing_shares(window: Window) -> FloatArray:
+    """(months, spans): the mean of each month's last days, as a share of the month's."""
     if not window.finer.size:
         return np.full((len(window.values), len(CLOSING_DAYS)), np.nan)
-    shares = side_by_side([window.finer[:, -days:].mean(axis=1) for days in CLOSING_DAYS])
-    return scale.forward(shares * window.values[:, None]) - scale.forward(window.values)[:, None]
+    return side_by_side([window.finer[:, -days:].mean(axis=1) for days in CLOSING_DAYS])
+
+
+def _closing(shares: FloatArray, readings: FloatArray, scale: Scale) -> FloatArray:
+    """How far those days lay above their month's mean, on the series' scale."""
+    return (scale.forward(shares.T * readings) - scale.forward(readings)).T
 
 
 def _normals(columns: FloatArray, months: IntArray) -> FloatArray:
@@ -267,6 +285,6 @@ def _normals(columns: FloatArray, months: IntArray) -> FloatArray:
     return np.array([means, np.sqrt((squares + pooled) / (counts + 1))])
 
 
-def _anomalies(columns: FloatArray, normals: FloatArray, months: IntArray) -> FloatArray:
+def _anomalies(columns: FloatArray, normals: FloatArray) -> FloatArray:
     """In deviations from each month's normal, and zero where unknown."""
-    return known(clipped((columns - normals[0, months]) / normals[1, months], LARGEST))
+    return known(clipped((columns - normals[:, 0]) / normals[:, 1], LARGEST))

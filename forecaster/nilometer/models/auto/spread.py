@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from nilometer.arrays import FloatArray
+from nilometer.arrays import FloatArray, IntArray
 from nilometer.models.auto.inputs import SLIGHT
-from nilometer.models.auto.smoothing import side_by_side
+from nilometer.models.auto.smoothing import products, side_by_side
 from nilometer.models.auto.structural import LARGEST_SURPRISE
 
 SMALL_STEP = 0.25
@@ -38,6 +38,8 @@ def fit_spread(
 
 
 def spread_at(
-    slopes: FloatArray, unrest: FloatArray, standard: FloatArray, corrections: FloatArray
+    slopes: FloatArray, series: IntArray, unrest: FloatArray, standard: FloatArray, corrections: FloatArray
 ) -> FloatArray:
-    return np.asarray(np.exp(np.minimum(_inputs(unrest, standard, corrections) @ slopes, WIDEST)), float)
+    """For rows that each go with one series' row of `slopes`."""
+    logarithms = products(_inputs(unrest, standard, corrections), series, slopes[:, None])[:, 0]
+    return np.asarray(np.exp(np.minimum(logarithms, WIDEST)), float)

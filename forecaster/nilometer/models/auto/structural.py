@@ -14,6 +14,7 @@ import numpy as np
 
 from nilometer.arrays import FloatArray, IntArray
 from nilometer.compiled import fast_kernel
+from nilometer.models.auto.timeline import Timeline
 
 LEVEL, DEPARTURE, PROFILE = range(3)
 """Places in a state. The profile has one for each phase."""
@@ -27,6 +28,8 @@ SWELL = (0.2, 10.0)
 """The limits of the recent errors' size, as a multiple of the usual."""
 USUAL_MEMORY = 8
 """The usual size is remembered this many times as long as the recent one."""
+_COUNTERS = 6
+"""The numbers that a filter carries besides its state and covariance."""
 
 
 class Pace(NamedTuple):
@@ -57,10 +60,6 @@ class Structure(NamedTuple):
     memory: float
     """The periods over which the recent errors' size is measured."""
 
-    def suited(self, contrast: float) -> "Structure":
-        """To a series whose change in one period is `contrast` times its change over a whole cycle."""
-        return self._replace(amplitude=self.amplitude * max(contrast, 1) ** 2)
-
 
 @cache
 def circular(phases: int, smoothness: float) -> FloatArray:
@@ -71,38 +70,41 @@ def circular(phases: int, smoothness: float) -> FloatArray:
 
 
 class Bank:
-    """The filters' way through `values`, which begin with a reading.
+    """The filters' way through a track of `values`.
 
-    `phases`, `sizes` and `blends` run on past the values. `sizes` scale the departure in each period. A period's
-    profile is moved toward the last phase's by its blend, as a holiday's is toward Sunday's.
+    `sizes` scale the departure in each period. A period's profile is moved toward the last phase's by its blend, as a
+    holiday's is toward Sunday's. A series' change in one period is `contrast` times its change over a whole cycle.
     """
 
     def __init__(
         self,
         structure: Structure,
+        line: Timeline,
         values: FloatArray,
         phases: IntArray,
         sizes: FloatArray,
         blends: FloatArray,
+        contrast: FloatArray,
     ) -> None:
         self._phases, self._sizes, self._blends = phases, sizes, blends
         paces, shape = np.array(structure.paces, float), circular(structure.phases, structure.smoothness)
-        self._persistence = paces[:, -1]
-        self.states = np.empty((len(values), len(paces), PROFILE + structure.phases))
+        self._persistence, count = paces[:, -1], PROFILE + structure.phases
+        self.states = np.empty((len(values), len(paces), count))
         """After each value, of each filter."""
         self.expected, self.seen = np.empty((2, len(values), len(paces)))
         """Each filter's forecast of each value, and the blended profile in it."""
-        amplitude, outlier, shift = map(float, (structure.amplitude, structure.outlier, structure.shift))
-        limits = amplitude, outlier, shift, structure.run, 1 / structure.memory
+        amplitudes = structure.amplitude * np.maximum(contrast, 1) ** 2
+        limits = float(structure.outlier), float(structure.shift), structure.run, 1 / structure.memory
         # The length of a tuple is a constant to the compiler, which then unrolls the loops over the state.
-        places = (0,) * (PROFILE + structure.phases)
+        places, outputs = (0,) * count, (self.states, self.expected, self.seen)
         for i, pace in enumerate(paces):
-            outputs = self.states[:, i], self.expected[:, i], self.seen[:, i]
-            _run(values, phases, sizes, blends, pace, shape, *limits, places, *outputs)
+            carried = line.state(_COUNTERS + count + count * count)
+            tracks = values, phases, sizes, blends
+            _run(*tracks, line.edges, carried, i, pace, shape, amplitudes, *limits, places, *outputs)
 
     def profiles(self, newest: IntArray, periods: IntArray) -> FloatArray:
         """The (rows, filters) profile in each of `periods`, as known after the values at `newest`."""
-        return self.states[newest, :, PROFILE + self._phases.take(periods, mode="clip")]
+        return self.states[newest, :, PROFILE + self._phases[periods]]
 
     def blended(self, newest: IntArray, periods: IntArray) -> FloatArray:
         """What the blends add to `profiles`."""
@@ -120,9 +122,12 @@ def _run(
     phases: IntArray,
     sizes: FloatArray,
     blends: FloatArray,
+    edges: IntArray,
+    carried: FloatArray,
+    which: int,
     pace: FloatArray,
     shape: FloatArray,
-    amplitude: float,
+    amplitudes: FloatArray,
     outlier: float,
     shift: float,
     run: int,
@@ -134,67 +139,84 @@ def _run(
 ) -> None:
     drift, reshaping, noise, persistence = pace
     count, last = len(places), len(places) - 1
-    state, gain, wander = np.zeros(count), np.empty(count), np.zeros((count, count))
-    covariance, state[LEVEL] = np.zeros((count, count)), values[0]
-    covariance[LEVEL, LEVEL], covariance[DEPARTURE, DEPARTURE] = DIFFUSE, 1 / (1 - persistence * persistence)
+    state, gain, wander = np.empty(count), np.empty(count), np.zeros((count, count))
+    covariance = np.empty((count, count))
     for i in range(PROFILE, count):
         for j in range(PROFILE, count):
-            correlation = shape[i - PROFILE, j - PROFILE]
-            covariance[i, j], wander[i, j] = amplitude * correlation, reshaping * correlation
-    scored, usual, swell = -len(shape), 0.0, 1.0
-    running, before, first = 0, 0.0, 0.0
-    for t in range(len(values)):
-        at, size, blend = PROFILE + phases[t], sizes[t], blends[t]
-        profile = (1 - blend) * state[at] + blend * state[last]
-        expected[t], seen[t] = state[LEVEL] + size * state[DEPARTURE] + profile, profile
-        error, weight = values[t] - expected[t], 0.0
+            wander[i, j] = reshaping * shape[i - PROFILE, j - PROFILE]
+    for series in range(len(carried)):
+        kept = carried[series]
         for i in range(count):
-            gain[i] = covariance[LEVEL, i] + size * covariance[DEPARTURE, i]
-            gain[i] += (1 - blend) * covariance[at, i] + blend * covariance[last, i]
-        if not math.isnan(error):
-            variance = gain[LEVEL] + size * gain[DEPARTURE] + (1 - blend) * gain[at] + blend * gain[last]
-            variance += noise * (size * swell) * (size * swell)
-            standardised, scored = abs(error) / math.sqrt(variance), scored + 1
-            if scored > PROFILE and usual > 0:
-                surprise = min(standardised / usual, DIFFUSE)
-                away = values[t] - profile - before
-                if running and ALIKE < away / first < 1 / ALIKE:
-                    running += 1
-                elif surprise > shift:
-                    running, before, first = 1, state[LEVEL], values[t] - profile - state[LEVEL]
-                else:
-                    running = 0
-                to_level = to_departure = excess = 0.0
-                if running == run:
-                    running, surprise, error = 0, 1.0, 0.0
-                    state[LEVEL], state[DEPARTURE] = values[t] - profile, 0.0
-                    to_level = excess = DIFFUSE * variance
-                elif surprise > outlier:
-                    # The shock was larger than assumed. Share the excess between the level and the departure.
-                    excess = variance * (surprise * surprise / (outlier * outlier) - 1)
-                    to_level = excess * drift / (1 + drift + noise)
-                    to_departure = (excess - to_level) / (1 + noise) / size
-                covariance[LEVEL, LEVEL] += to_level
-                covariance[DEPARTURE, DEPARTURE] += to_departure / size
-                gain[LEVEL] += to_level
-                gain[DEPARTURE] += to_departure
-                variance += excess
-                recent = 1 + max(1 / scored, rate) * (min(surprise, LARGEST_SURPRISE) - 1)
-                change = min(surprise * swell, LARGEST_SURPRISE) - 1
-                growth = 1 + max(1 / scored, rate / USUAL_MEMORY) * change
-                usual, swell = usual * growth, min(max(swell * recent / growth, SWELL[0]), SWELL[1])
-            elif scored > 0:
-                usual += (standardised - usual) / min(scored, PROFILE)
-            weight = 1 / variance
-            for i in range(count):
-                state[i] += gain[i] * error * weight
-        for i in range(count):
-            states[t, i], share = state[i], gain[i] * weight
+            state[i] = kept[_COUNTERS + i]
             for j in range(count):
-                covariance[i, j] += wander[i, j] - share * gain[j]
-        state[DEPARTURE] *= persistence
+                covariance[i, j] = kept[_COUNTERS + (i + 1) * count + j]
+        scored, usual, swell, running, before, first = kept[0], kept[1], kept[2], kept[3], kept[4], kept[5]
+        if swell == 0:  # A fresh start.
+            scored, swell, state[LEVEL] = -float(len(shape)), 1.0, values[edges[series]]
+            covariance[LEVEL, LEVEL], covariance[DEPARTURE, DEPARTURE] = (
+                DIFFUSE,
+                1 / (1 - persistence * persistence),
+            )
+            for i in range(PROFILE, count):
+                for j in range(PROFILE, count):
+                    covariance[i, j] = amplitudes[series] * shape[i - PROFILE, j - PROFILE]
+        for t in range(edges[series], edges[series + 1]):
+            at, size, blend = PROFILE + phases[t], sizes[t], blends[t]
+            profile = (1 - blend) * state[at] + blend * state[last]
+            expected[t, which], seen[t, which] = state[LEVEL] + size * state[DEPARTURE] + profile, profile
+            error, weight = values[t] - expected[t, which], 0.0
+            for i in range(count):
+                gain[i] = covariance[LEVEL, i] + size * covariance[DEPARTURE, i]
+                gain[i] += (1 - blend) * covariance[at, i] + blend * covariance[last, i]
+            if not math.isnan(error):
+                variance = gain[LEVEL] + size * gain[DEPARTURE] + (1 - blend) * gain[at] + blend * gain[last]
+                variance += noise * (size * swell) * (size * swell)
+                standardised, scored = abs(error) / math.sqrt(variance), scored + 1
+                if scored > PROFILE and usual > 0:
+                    surprise = min(standardised / usual, DIFFUSE)
+                    away = values[t] - profile - before
+                    if running and ALIKE < away / first < 1 / ALIKE:
+                        running += 1
+                    elif surprise > shift:
+                        running, before, first = 1.0, state[LEVEL], values[t] - profile - state[LEVEL]
+                    else:
+                        running = 0.0
+                    to_level = to_departure = excess = 0.0
+                    if running == run:
+                        running, surprise, error = 0.0, 1.0, 0.0
+                        state[LEVEL], state[DEPARTURE] = values[t] - profile, 0.0
+                        to_level = excess = DIFFUSE * variance
+                    elif surprise > outlier:
+                        # The shock was larger than assumed. Share the excess between the level and the departure.
+                        excess = variance * (surprise * surprise / (outlier * outlier) - 1)
+                        to_level = excess * drift / (1 + drift + noise)
+                        to_departure = (excess - to_level) / (1 + noise) / size
+                    covariance[LEVEL, LEVEL] += to_level
+                    covariance[DEPARTURE, DEPARTURE] += to_departure / size
+                    gain[LEVEL] += to_level
+                    gain[DEPARTURE] += to_departure
+                    variance += excess
+                    recent = 1 + max(1 / scored, rate) * (min(surprise, LARGEST_SURPRISE) - 1)
+                    change = min(surprise * swell, LARGEST_SURPRISE) - 1
+                    growth = 1 + max(1 / scored, rate / USUAL_MEMORY) * change
+                    usual, swell = usual * growth, min(max(swell * recent / growth, SWELL[0]), SWELL[1])
+                elif scored > 0:
+                    usual += (standardised - usual) / min(scored, PROFILE)
+                weight = 1 / variance
+                for i in range(count):
+                    state[i] += gain[i] * error * weight
+            for i in range(count):
+                states[t, which, i], share = state[i], gain[i] * weight
+                for j in range(count):
+                    covariance[i, j] += wander[i, j] - share * gain[j]
+            state[DEPARTURE] *= persistence
+            for i in range(count):
+                covariance[DEPARTURE, i] *= persistence
+                covariance[i, DEPARTURE] *= persistence
+            covariance[LEVEL, LEVEL] += drift * swell * swell
+            covariance[DEPARTURE, DEPARTURE] += swell * swell
+        kept[0], kept[1], kept[2], kept[3], kept[4], kept[5] = scored, usual, swell, running, before, first
         for i in range(count):
-            covariance[DEPARTURE, i] *= persistence
-            covariance[i, DEPARTURE] *= persistence
-        covariance[LEVEL, LEVEL] += drift * swell * swell
-        covariance[DEPARTURE, DEPARTURE] += swell * swell
+            kept[_COUNTERS + i] = state[i]
+            for j in range(count):
+                kept[_COUNTERS + (i + 1) * count + j] = covariance[i, j]

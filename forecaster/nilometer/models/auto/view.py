@@ -1,10 +1,12 @@
 """A view is one way to read a series: a first guess for any period, and named inputs that may improve on it.
 
-Positions count from the window's start. A row is a pair of them: the `newest` reading that is known, and the
+It reads many series at once, and positions are those of their `Timeline`.
+ A row is a pair of them: the `newest` reading that is known, and the
 `target` period that is forecast. Nothing in a row may depend on a reading after its newest.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
 from datetime import timedelta
 from typing import ClassVar, Literal, NamedTuple, Self
 
@@ -12,9 +14,10 @@ import numpy as np
 
 from nilometer.arrays import FloatArray, IntArray
 from nilometer.errors import TooFewReadingsError
-from nilometer.models.auto.covariates import Covariate, read_covariates, study_covariates
+from nilometer.models.auto.covariates import read_covariates, study_covariates
 from nilometer.models.auto.inputs import Input
 from nilometer.models.auto.scale import Scale
+from nilometer.models.auto.timeline import Timeline
 from nilometer.periods import Period
 from nilometer.window import Window
 
@@ -76,7 +79,7 @@ def require_variation(window: Window, warm_up: int) -> FloatArray:
 
 
 class View(ABC):
-    """A window that begins with a reading, and `ahead` periods beyond it."""
+    """Of series of one `likeness`, each of which begins with a reading unless it goes on from a checkpoint."""
 
     name: ClassVar[str]
     words: ClassVar[str]
@@ -94,25 +97,43 @@ class View(ABC):
     """How much of the window is learned from."""
     memory: ClassVar[timedelta]
     """Older readings have faded from the inputs, so a forecast need not walk through them."""
+    look_back: ClassVar[timedelta | None] = None
+    """If it keeps a checkpoint, how long before the newest reading. All its running summaries are then made at once."""
     warm_up: ClassVar[int]
     """The first readings only start the inputs."""
     learning: ClassVar[Learning]
 
-    def __init__(self, window: Window, frame: Frame, ahead: int = 0) -> None:
-        self.window, self.frame, self.scale = window, frame, Scale(*frame["scale"].tolist())
-        self.windows, self.frames, self.readings = [window], [frame], window.values
-        self.count = len(window.values) + ahead
-        self.least_scale = LEAST_SCALE * frame["step"].item()
-        self.units = np.ones(self.count)
+    def __init__(self, line: Timeline, frames: Sequence[Frame]) -> None:
+        self.line, self.windows, self.frames, self.readings = line, line.windows, frames, line.readings
+        power, unit, offset = self.stacked("scale").T
+        self.scale, step = Scale(float(power[0]), unit, offset), self.stacked("step")[:, 0]
+        self.least_scale = LEAST_SCALE * step
+        """This and `scale` are by series. The other arrays are tracks."""
+        self.step: FloatArray = line.each(step)
+        self.units = np.ones(len(line))
         """What each period's reading is divided by before it is transformed."""
-        self.covariates: list[Covariate] = read_covariates(window.covariates, frame["covariates"], self.count)
-        self.predictors: list[Covariate] = read_covariates(window.predictors, frame["predictors"], self.count)
-        self.values = self.scale.forward(window.values)
+        self.covariates = read_covariates(
+            line, [one.covariates for one in line.windows], self.stacked("covariates")
+        )
+        self.predictors = read_covariates(
+            line, [one.predictors for one in line.windows], self.stacked("predictors")
+        )
+        self.values = self.scale.take(line.series).forward(self.readings)
+
+    def stacked(self, name: str) -> FloatArray:
+        """That entry of each series' frame."""
+        return np.array([frame[name] for frame in self.frames])
+
+    @staticmethod
+    def likeness(window: Window, frame: Frame) -> Hashable:
+        """What series must share to be read together, besides the shapes of their frames."""
+        natures = [frame[name][:, :2].tobytes() for name in ("covariates", "predictors") if len(frame[name])]
+        return frame["scale"].item(0), window.zone, window.holidays.tobytes(), *natures
 
     @classmethod
     def studied(cls, window: Window, power: float) -> Self:
         """Of one series, to learn from."""
-        return cls(window, cls.study(window, power))
+        return cls(Timeline([window]), [cls.study(window, power)])
 
     @classmethod
     def study(cls, window: Window, power: float) -> Frame:
@@ -147,6 +168,17 @@ class View(ABC):
         """From the predictors up to the newest period."""
         return [one for each in self.predictors for one in each.daily_inputs(newest)]
 
+    def guesses(self, newest: IntArray, targets: IntArray) -> Rows:
+        """`rows`, which may lack their inputs."""
+        return self.rows(newest, targets)
+
+    def carry_over(self) -> Frame:
+        """What a checkpoint at the end of this one series holds."""
+        return {"carried": self.line.carry_over()[0]}
+
+    def scale_at(self, positions: IntArray) -> Scale:
+        return self.scale.take(self.line.series[positions])
+
     def natural(self, scaled: FloatArray, periods: IntArray) -> FloatArray:
         """Back in the series' unit."""
-        return self.scale.back(scaled) * self.units[periods]
+        return self.scale_at(periods).back(scaled) * self.units[periods]

@@ -12,6 +12,7 @@ import numpy as np
 from nilometer.arrays import FloatArray, IntArray
 from nilometer.compiled import kernel
 from nilometer.models.auto.calendar import SATURDAY
+from nilometer.models.auto.timeline import Timeline
 
 LEVEL_HOURS, DAY_DAYS, KIND_DAYS, WEEKDAY_WEEKS = 60.0, 15.0, 20.0, 40.0
 """The memories of the four terms."""
@@ -59,22 +60,28 @@ def blank(level: float, size: float) -> FloatArray:
 
 
 def follow(
-    state: FloatArray,
+    line: Timeline,
+    states: FloatArray,
     values: FloatArray,
     hours: IntArray,
     weekdays: IntArray,
     ordinary: FloatArray,
-    least: float,
-) -> tuple[Tracks, FloatArray]:
-    """And the state at the end. Only `ordinary` hours teach the weekday's terms. No size falls below `least`."""
-    state, tracks = state.copy(), np.empty((len(Tracks._fields), len(values)))
-    _follow(state, values, hours, weekdays, ordinary, least, tracks)
-    return Tracks(*tracks), state
+    least: FloatArray,
+) -> Tracks:
+    """Each series' state is left as it ends. Only `ordinary` hours teach the weekday's terms.
+
+    No size falls below the series' `least`.
+    """
+    tracks = np.empty((len(Tracks._fields), len(values)))
+    for state, own, size in zip(states, line.slices(), least.tolist(), strict=True):
+        _follow(state, own.start, values[own], hours[own], weekdays[own], ordinary[own], size, tracks)
+    return Tracks(*tracks)
 
 
 @kernel
 def _follow(
     state: FloatArray,
+    first: int,
     values: FloatArray,
     hours: IntArray,
     weekdays: IntArray,
@@ -117,5 +124,5 @@ def _follow(
             terms[seen] += 1
         found = (level, terms[_DAY], terms[kind], terms[week], terms[_SIZE], terms[unrest], typical)
         for row, number in enumerate((*found, adjusted, miss, shift, surprise)):
-            tracks[row, t] = number
+            tracks[row, first + t] = number
     state[_OVERALL, 0], state[_OVERALL, 1], state[_OVERALL, 2] = level, typical, volatility

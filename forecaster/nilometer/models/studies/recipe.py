@@ -9,7 +9,7 @@ from nilometer.arrays import FloatArray, IntArray
 from nilometer.dynamics.series import newest_readings, readings
 from nilometer.errors import TooFewReadingsError
 from nilometer.models.baselines import naive
-from nilometer.models.contract import Coefficients, Settings
+from nilometer.models.contract import Coefficients, OneByOne, Settings
 from nilometer.models.studies.inputs import LEAST_ROWS, Inputs, choose_lags
 from nilometer.models.studies.learners import LEARNERS, Elm
 from nilometer.models.studies.options import Options
@@ -27,7 +27,7 @@ HINDCAST_FITS = 6
 
 
 @dataclass(frozen=True, slots=True)
-class Recipe:
+class Recipe(OneByOne):
     """Meets `Model`. Options steer tuning alone: the settings hold all that a fit needs."""
 
     options: Options
@@ -132,4 +132,6 @@ def _fit(rows: FloatArray, targets: FloatArray, period: Period, settings: Settin
     if settings["members"] > 1:
         block = block_length(len(rows), period) if settings["resampling"] == "blocks" else 1
         counts = draw_counts(len(rows), settings["members"], block, settings["seed"])
-    return LEARNERS[settings["learner"]].fit(rows, targets, counts, settings) | scaling | {"limits": limits}
+    return dict(LEARNERS[settings["learner"]].fit(rows, targets, counts, settings) | scaling) | {
+        "limits": limits
+    }

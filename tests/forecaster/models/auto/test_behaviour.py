@@ -13,6 +13,7 @@ from nilometer.engine.spec import Spec
 from nilometer.engine.state import EngineState
 from nilometer.errors import TooFewReadingsError
 from nilometer.models.auto import auto, elm, lssvm
+from nilometer.models.contract import Case
 from nilometer.periods import DAY
 from nilometer.progress import silent
 from nilometer.screening import Rules
@@ -38,7 +39,9 @@ def trained(window, factory=auto):
     past = window.before(window.end, 9999)
     tuned = factory().tune(past, silent)
     fitted = factory().fit(past, tuned)
-    return lambda later, h: factory().predict(later.before(later.end, 9999, h), tuned, fitted, h)
+    return lambda later, h: factory().predict_all([Case(later.before(later.end, 9999, h), tuned, fitted)], h)[
+        0
+    ]
 
 
 @pytest.mark.parametrize("factory", [auto, lssvm, elm])
@@ -206,7 +209,9 @@ def test_each_missing_reading_widens_the_spread(window):
 def test_the_hindcast_is_what_predict_would_have_said(window):
     past, tuned = window.before(window.end - 9, 9999), auto().tune(window, silent)
     fitted, padded = auto().fit(past, tuned), window.before(window.end, 9999, 3)
-    live = [auto().predict(window.before(t, 9999, 3), tuned, fitted, 3) for t in range(past.end, window.end)]
+    live = auto().predict_all(
+        [Case(window.before(t, 9999, 3), tuned, fitted) for t in range(past.end, window.end)], 3
+    )
     hindcast = auto().hindcast(padded, tuned, 9, 3)
     np.testing.assert_allclose(hindcast.forecast, [one.forecast for one in live], rtol=1e-5)
 

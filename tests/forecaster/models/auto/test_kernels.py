@@ -9,15 +9,16 @@ import pytest
 from nilometer.learners import network
 from nilometer.models.auto import covariates, runoff
 from nilometer.models.auto.calendar import days_of, month_lengths
-from nilometer.models.auto.fit import RBF
+from nilometer.models.auto.fit import RBF, outputs_of
 from nilometer.models.auto.inputs import SLIGHT
 from nilometer.models.auto.learning import Problem, thinned
 from nilometer.models.auto.model import VIEWS
 from nilometer.models.auto.scale import Scale
-from nilometer.models.auto.smoothing import decayed, typical_size
+from nilometer.models.auto.smoothing import decayed
 from nilometer.models.auto.spread import fit_spread
 from nilometer.models.auto.structural import DIFFUSE, Bank, Pace, Structure, circular
 from nilometer.models.auto.tiers import Pairs, Tier, tiers_of
+from nilometer.models.auto.timeline import Timeline
 from nilometer.models.auto.training import Lessons
 from nilometer.periods import DAY, MONTH
 from nilometer.window import Window
@@ -35,7 +36,8 @@ def test_a_running_mean_is_plain_while_young_and_then_exponential():
 
 
 def test_one_wild_error_hardly_moves_the_typical_size():
-    sizes = typical_size(np.append(np.ones(50), 1e6), 10.0, 0.0)
+    line = Timeline([days(np.append(np.ones(50), 1e6))])
+    sizes = line.typical_size(line.readings, 10.0, np.zeros(1))
     assert sizes[-2:] == pytest.approx([1, 1.15])
 
 
@@ -43,7 +45,8 @@ def test_without_its_robust_rules_the_filter_is_the_textbook_kalman_filter():
     pace, count = Pace(level=0.2, profile=0.01, noise=0.4, persistence=0.6), 80
     values, phases, sizes = demand(count) / 10, np.arange(count) % 7, 1 + np.arange(count) % 3 / 4
     values[[20, 21, 50]], blends = np.nan, 0.7 * (np.arange(count) % 11 == 3)
-    bank = Bank(Structure((pace,), 7, 3.0, 1.0, np.inf, np.inf, 3, np.inf), values, phases, sizes, blends)
+    structure = Structure((pace,), 7, 3.0, 1.0, np.inf, np.inf, 3, np.inf)
+    bank = Bank(structure, Timeline([days(values)]), values, phases, sizes, blends, np.ones(1))
 
     state, moves, shocks = np.append(values[0], np.zeros(8)), np.diag([1, 0.6, *np.ones(7)]), np.zeros((9, 9))
     covariance = np.diag([DIFFUSE, 1 / (1 - 0.36), *np.zeros(7)])
@@ -107,28 +110,31 @@ def test_no_input_sees_what_its_tier_does_not_know(view, lead):
     (values, weather), finer = gardens(500), generator.uniform(0.5, 1.5, (500, 10))
     window = Window(view.period, 0, values, weather, np.arange(3, 500, 17), weather[::-1].copy(), finer)
     frame = view.study(window.before(400, 400), 0.0)
-    for tier in tiers_of(view(window, frame)):
+    for tier in tiers_of(view(Timeline([window]), [frame])):
         later = np.arange(500)[:, None] > np.array([newest, newest + lead * (tier is Tier.WEATHER)])
         readings, sky = (1 + later * generator.uniform(size=(500, 1))).T[..., None]
         changed = values * readings[:, 0], weather * sky, window.holidays, window.predictors * readings
         other = Window(view.period, 0, *changed, finer * readings)
         ours, theirs = (
-            Pairs(view(w, frame), np.array([newest]), np.array([newest + lead])) for w in (window, other)
+            Pairs(view(Timeline([w]), [frame]), np.array([newest]), np.array([newest + lead]))
+            for w in (window, other)
         )
         np.testing.assert_array_equal(arrays(ours, tier), arrays(theirs, tier))
 
 
 def test_the_calendar_knows_bridge_days_and_the_turn_of_the_year():
     start = DAY.index_of(date(2024, 12, 23))
-    found = days_of(Window(DAY, start, np.ones(1), holidays=start + np.array([2, 3])), 14)
+    found = days_of(Timeline([Window(DAY, start, np.ones(1), holidays=start + np.array([2, 3]))], 13))
     assert [np.flatnonzero(column).tolist() for column in found.quiet.T] == [[2, 3], [4], list(range(1, 11))]
     assert np.flatnonzero(found.weekday == 0).tolist() == [0, 7]
-    assert month_lengths(MONTH.index_of(date(2024, 1, 1)), 3) * 365.25 / 12 == pytest.approx([31, 29, 31])
+    assert month_lengths(MONTH.index_of(date(2024, 1, 1)) + np.arange(3)) * 365.25 / 12 == pytest.approx(
+        [31, 29, 31]
+    )
 
 
 def test_with_a_landmark_at_every_row_the_fit_is_the_exact_lssvm():
     window = days(demand(90))
-    view = VIEWS["habit"](window, VIEWS["habit"].study(window, 0.0))
+    view = VIEWS["habit"].studied(window, 0.0)
     examples = Lessons.of_band(view, 0).examples(Tier.READINGS)[0]
     # Half of the rows become landmarks, so each is given eight times, at an eighth of its weight.
     rows = np.tile(np.arange(len(examples.targets)), 8)
@@ -137,7 +143,9 @@ def test_with_a_landmark_at_every_row_the_fit_is_the_exact_lssvm():
     )
     problem = Problem(repeated, view.learning._replace(landmarks=len(rows)))
     weights, once = 8 * problem.weights[: len(rows) // 8], problem.standard[: len(rows) // 8]
-    fitted = problem.fit(0, with_network=False)[0].at(examples.table).learners[:, 0]
+    fitted = outputs_of(
+        problem.fit(0, with_network=False)[:1], 0 * examples.targets.astype(int), examples.table
+    ).learners[:, 0]
 
     terms = np.column_stack([examples.table.linear * examples.slopes, once * SLIGHT])
     gram = terms @ terms.T + view.learning.amplitude**2 * RBF.gram(once / np.sqrt(once.shape[1]))

@@ -21,7 +21,7 @@ Settings = dict[str, Any]
 Coefficients = Mapping[str, NDArray[Any]]
 """What fitting found, as numeric arrays. Only the serving model's are kept; no matrix factors."""
 
-COEFFICIENTS_FORMAT = 2
+COEFFICIENTS_FORMAT = 3
 """Raise this when stored coefficients no longer suit a model's code. The daemon then refits before it forecasts."""
 
 

@@ -128,7 +128,7 @@ def ablation(chosen: list[Case]) -> pd.DataFrame:
     """The change in MAE, in percent."""
     runs = []
     for case in chosen:
-        spec, history = _prepare(case.readings, 1, case.options)
+        spec, history, *_ = _prepare(case.readings, 1, case.options)
         window = spec.screened(history, history.end, 1).sound
         settings = Auto().tune(window.before(window.end - case.steps, spec.window), silent)
 

@@ -1,30 +1,29 @@
 """The Python interface. It drives the same engine as the daemon, and gives the same numbers."""
 
 import warnings
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import date, time
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
 
+from nilometer.arrays import IntArray
 from nilometer.batch import Batch
-from nilometer.columns import COLUMNS
-from nilometer.engine.advance import advance, replay
+from nilometer.engine.advance import replay
 from nilometer.engine.excess import as_measured
+from nilometer.engine.fresh import first_outlooks
 from nilometer.engine.notices import notices
 from nilometer.engine.spec import Screened, Spec
-from nilometer.engine.state import EngineState
-from nilometer.engine.step import Outlook
 from nilometer.errors import ConfigError, DataError, ReadingsWarning
 from nilometer.event_frames import events_of
-from nilometer.frames import Data, holds_days, is_dated, is_subdaily, is_zoned, to_window, with_inputs
+from nilometer.frames import to_window, with_inputs
 from nilometer.holidays import public_holidays
 from nilometer.hour_frames import starts
 from nilometer.many_frames import Limit
-from nilometer.periods import DAY, Period
+from nilometer.parsed_frames import Data, parsed
+from nilometer.periods import DAY
 from nilometer.screening import Rules
 from nilometer.window import Window, span
 
@@ -72,20 +71,19 @@ def forecast(
     and the chances of crossing any limits. For a table of many series, rows have a `unique_id` and `ds` instead.
     """
     batch = Batch(readings, options, capacity=capacity, minimum=minimum)
-    specs, panels = {}, defaultdict[tuple[Period, int], dict[Hashable, Window]](dict)
-    for name, own in batch.readings.items():
-        with batch.trying(name):
-            spec, history = _prepare(own, horizon, batch.options(name))
-            specs[spec.period], panels[spec.period, history.end][name] = spec, history.so_far(spec.horizon)
-    for (period, origin), panel in panels.items():
-        advanced = advance(specs[period], [EngineState()] * len(panel), list(panel.values()), origin)
-        for (name, history), (_, outlook) in zip(panel.items(), advanced, strict=True):
+
+    def prepared() -> Iterator[tuple[tuple[Hashable, _Series], Spec, Window]]:
+        for name in batch.readings:
             with batch.trying(name):
-                if isinstance(outlook, Exception):
-                    raise outlook
-                own = batch.readings[name]
-                table = _table([outlook], specs[period], history, _dated(own, options), _naive(own, options))
-                batch.add(name, table, [outlook], outlook.screened)
+                series = _prepare(batch.readings[name], horizon, batch.options(name))
+                yield (name, series), series.spec, series.history
+
+    for (name, series), (_, outlook) in first_outlooks(prepared()):
+        with batch.trying(name):
+            if isinstance(outlook, Exception):
+                raise outlook
+            issued = batch.issued(name, [outlook], series.spec.horizon)
+            batch.add(name, series.index_of(issued.periods), issued, outlook.screened)
     return batch.result()
 
 
@@ -104,18 +102,18 @@ def backtest(
     With `at`, such as "15:00", it is each day's reissue at that local time.
     """
     batch = Batch(readings, options, capacity=capacity, minimum=minimum)
-    for name, own in batch.readings.items():
+    for name in batch.readings:
         with batch.trying(name):
-            spec, history = _prepare(own, horizon, batch.options(name))
-            outlooks = list(replay(spec, history, last, at=_time_of_issue(at, spec)))
-            if batch.is_many and not outlooks:
+            spec, history, *_ = series = _prepare(batch.readings[name], horizon, batch.options(name))
+            issued = batch.issued(name, replay(spec, history, last, at=_time_of_issue(at, spec)), horizon)
+            if batch.is_many and not issued.models:
                 raise DataError(
                     f"None of the last {last} {spec.period}s had sound readings to forecast from."
                 )
-            table = _table(outlooks, spec, history, _dated(own, options), _naive(own, options))
-            read = [span(history.values, history.start, one.origin, one.origin + horizon) for one in outlooks]
+            first = history.end - last
+            read = span(history.values, history.start, first, history.end + horizon)[issued.periods - first]
             screened = as_measured(spec, None, history, history.end)
-            batch.add(name, table.assign(reading=np.reshape(read, -1)), outlooks, screened)
+            batch.add(name, series.index_of(issued.periods), issued, screened, read)
     return batch.result()
 
 
@@ -156,34 +154,52 @@ def _warn(screened: Screened) -> None:
         warnings.warn(notice, ReadingsWarning, stacklevel=3)
 
 
-def _dated(readings: Data, options: Keywords) -> bool:
-    return is_dated(readings) or "start" in options
-
-
-def _naive(readings: Data, options: Keywords) -> bool:
+class _Series(NamedTuple):
+    spec: Spec
+    history: Window
+    dated: bool
+    naive: bool
     """Whether hours were given without a zone, and are to be returned so."""
-    return not ("timezone" in options or is_zoned(readings) or pd.Timestamp(options.get("start", 0)).tz)
+
+    def index_of(self, periods: IntArray) -> "pd.Index[Any]":
+        """Dates or, for readings without dates, positions counted from the first reading."""
+        if not self.dated:
+            return pd.Index(periods - self.history.start, name="position")
+        if self.spec.period.subdaily:
+            return starts(periods, self.history.calendar, naive=self.naive).rename("date")
+        return pd.DatetimeIndex(periods.astype(self.spec.period.dtype).astype("datetime64[s]"), name="date")
 
 
-def _prepare(readings: Data, horizon: int | None, options: Keywords) -> tuple[Spec, Window]:
+def _prepare(readings: Data, horizon: int | None, options: Keywords) -> _Series:
     if unknown := options.keys() - Keywords.__optional_keys__:
         known = ", ".join(Keywords.__annotations__)
         raise TypeError(f"There is no option {min(unknown)!r}. There are: {known}.")
+    given = parsed(readings, "readings")
     history = to_window(
-        readings, options.get("period"), options.get("start"), options.get("reading"), options.get("timezone")
+        given, options.get("period"), options.get("start"), options.get("reading"), options.get("timezone")
     )
-    inputs = options.get("covariates"), options.get("predictors")
-    if holds_days(readings, history.period) and not all(one is None or is_dated(one) for one in inputs):
+    covariates, predictors = (
+        None if data is None else parsed(data, what)
+        for what, data in (
+            ("covariates", options.get("covariates")),
+            ("predictors", options.get("predictors")),
+        )
+    )
+    undated = any(one and one.dates is None for one in (covariates, predictors))
+    if undated and given.holds_days(history.period):
         raise DataError(
             "Beside daily readings, covariates and predictors need dates. Give them a DatetimeIndex."
         )
-    undated = not all(one is None or is_dated(one) for one in inputs)
-    timed = history.period.subdaily or is_subdaily(readings)
-    if timed and undated and np.shape(readings)[0] != len(history.values):
+    if (
+        undated
+        and (history.period.subdaily or given.is_subdaily)
+        and len(given.numbers) != len(history.values)
+    ):
         raise DataError(
             f"The readings are not one per {history.period}, so covariates and predictors need a DatetimeIndex."
         )
-    history = with_inputs(history, *inputs, dated=_dated(readings, options))
+    dated, zoned = given.dates is not None or "start" in options, given.dates is not None and given.dates.tz
+    history = with_inputs(history, covariates, predictors, dated=dated)
     spec = Spec.of(
         history.period,
         model=options.get("model", "auto"),
@@ -198,22 +214,9 @@ def _prepare(readings: Data, horizon: int | None, options: Keywords) -> tuple[Sp
         first, last = (spec.period.date_of(index).year for index in (history.start, history.end))
         days += public_holidays(country.upper(), options.get("region"), first, last)
     spec = replace(spec, events=events_of(options.get("events", {})))
-    if (days or spec.events) and not _dated(readings, options):
+    if (days or spec.events) and not dated:
         what = "Holidays" if days else "Events"
         raise DataError(f"{what} need dates. Give the readings a DatetimeIndex, or say when they `start`.")
-    spec = replace(spec, watch=options.get("watch"))
-    return spec, replace(history, holidays=np.unique(np.array(days, np.int64)))
-
-
-def _table(outlooks: list[Outlook], spec: Spec, history: Window, dated: bool, naive: bool) -> pd.DataFrame:
-    """Indexed by date or, for readings without dates, by position counted from the first reading."""
-    leads = np.tile(np.arange(1, spec.horizon + 1), len(outlooks))
-    periods = np.repeat([outlook.origin for outlook in outlooks], spec.horizon).astype(np.int64) + leads - 1
-    index: pd.Index = pd.Index(periods - history.start, name="position")
-    if dated and spec.period.subdaily:
-        index = starts(periods, history.calendar, naive=naive).rename("date")
-    elif dated:
-        index = pd.Index(periods.astype(spec.period.dtype).astype("datetime64[s]"), name="date")
-    numbers = np.reshape([outlook.numbers for outlook in outlooks], (-1, len(COLUMNS)))
-    models = np.repeat([outlook.choice.label for outlook in outlooks], spec.horizon)
-    return pd.DataFrame({"lead": leads, **dict(zip(COLUMNS, numbers.T, strict=True)), "model": models}, index)
+    history = replace(history, holidays=np.unique(np.array(days, np.int64)))
+    naive = not ("timezone" in options or zoned or pd.Timestamp(options.get("start", 0)).tz)
+    return _Series(replace(spec, watch=options.get("watch")), history, dated, naive)

@@ -1,31 +1,52 @@
 """One call of `forecast` or `backtest`, on one series or many. One that fails does not stop the others."""
 
 import warnings
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from nilometer import risk
-from nilometer.columns import TOTAL_COLUMNS
+from nilometer.arrays import FloatArray, IntArray
+from nilometer.columns import COLUMNS, TOTAL_COLUMNS
 from nilometer.engine.notices import notices, unvaried
 from nilometer.engine.spec import Screened
 from nilometer.engine.step import Outlook
 from nilometer.errors import ConfigError, ReadingsWarning
-from nilometer.frames import Data
-from nilometer.many_frames import Inputs, Limit, limit_of, split, stacked
+from nilometer.many_frames import ID, TIME, Inputs, Limit, limit_of, split
+from nilometer.parsed_frames import Data
 
 _INPUTS = ("covariates", "predictors")
 _SIGNS = {"capacity": 1, "minimum": -1}
+_OUTLOOKS_AT_ONCE = 64
+"""A long backtest's paths are too large to keep."""
+
+
+class Issued(NamedTuple):
+    """A row for each lead of each of a series' outlooks."""
+
+    periods: IntArray
+    leads: IntArray
+    numbers: FloatArray
+    """The forecast and its bounds, the totals, and the chances."""
+    models: list[str]
+    notices: list[str]
+
+
+class _Table(NamedTuple):
+    starts: "pd.Index[Any]"
+    issued: Issued
+    readings: FloatArray | None
 
 
 class Batch:
     def __init__(self, readings: Data, options: Mapping[str, Any], **limits: Limit | None) -> None:
         many = split(readings)
         self.is_many = many is not None
-        self.readings: Mapping[Hashable, Data] = {None: readings} if many is None else dict(many)
+        self.readings: Mapping[Hashable, Data] = {None: readings} if many is None else many
         self._options = options
         self._inputs = {
             key: Inputs(options[key], key) for key in _INPUTS if many and options.get(key) is not None
@@ -37,7 +58,7 @@ class Batch:
                 raise ConfigError(
                     f"`{key}`: there is no series {unknown[0]!r}. Correct it, or give one number."
                 )
-        self._tables: dict[Hashable, pd.DataFrame] = {}
+        self._tables: dict[Hashable, _Table] = {}
         self._failures: dict[Hashable, Exception] = {}
         self._notices: list[str] = []
 
@@ -55,25 +76,39 @@ class Batch:
         except Exception as error:
             self._failures[name] = error
 
-    def add(
-        self, name: Hashable, table: pd.DataFrame, outlooks: Sequence[Outlook], screened: Screened
-    ) -> None:
-        """A series' table, with a row for each lead of each outlook. It gains their totals and chances."""
-        sums = [one.paths.cumsum(axis=1) for one in outlooks]
-        totals = [risk.total(column[:, None]) for one in sums for column in one.T]
-        more = dict(zip(TOTAL_COLUMNS, np.reshape(totals, (-1, len(TOTAL_COLUMNS))).T, strict=True))
+    def issued(self, name: Hashable, outlooks: Iterable[Outlook], horizon: int) -> Issued:
+        origins, models, found, stream = list[int](), list[str](), list[str](), iter(outlooks)
+        blocks = [np.empty((0, len(COLUMNS) + len(TOTAL_COLUMNS) + 2 * len(self._limits)))]
+        while some := list(islice(stream, _OUTLOOKS_AT_ONCE)):
+            origins += (one.origin for one in some)
+            models += (label for one in some for label in [one.choice.label] * horizon)
+            blocks.append(self._numbers(name, some))
+            found = [*filter(None, [unvaried(some[-1].screened.sound, origins[0])])]
+            found += [one.words for one in some[-1].events if one.is_unknown]
+        periods = np.array(origins, np.int64)[:, None] + np.arange(horizon)
+        leads = np.arange(periods.size) % horizon + 1
+        return Issued(periods.ravel(), leads, np.concatenate(blocks), models, found)
+
+    def _numbers(self, name: Hashable, outlooks: list[Outlook]) -> FloatArray:
+        paths = np.array([one.paths.T for one in outlooks])
+        columns = [np.array([one.numbers for one in outlooks]), risk.totals(paths.cumsum(axis=1))]
         for key, given in self._limits.items():
-            sign, limit = _SIGNS[key], limit_of(given, name)
-            each = [sign * one.paths for one in outlooks]
-            worst = [np.maximum.accumulate(paths, axis=1) for paths in each]
-            for column, every in ((f"{key}_chance", each), (f"{key}_chance_ever", worst)):
-                chances = np.ravel([risk.chance_above(paths, sign * limit).each for paths in every])
-                more[column] = np.full(len(table), np.nan) if np.isnan(limit) else chances
-        self._tables[name] = table.assign(**more)
-        found = notices(screened)
-        if outlooks:
-            found += filter(None, [unvaried(outlooks[-1].screened.sound, outlooks[0].origin)])
-            found += [one.words for one in outlooks[-1].events if one.is_unknown]
+            limit = limit_of(given, name)
+            crossed = _SIGNS[key] * paths > _SIGNS[key] * limit
+            for each in (crossed, np.logical_or.accumulate(crossed, axis=1)):
+                columns.append(each.mean(axis=2, keepdims=True) * (np.nan if np.isnan(limit) else 1))
+        return np.concatenate(columns, axis=2).reshape(paths.shape[0] * paths.shape[1], -1)
+
+    def add(
+        self,
+        name: Hashable,
+        index: "pd.Index[Any]",
+        issued: Issued,
+        screened: Screened,
+        readings: FloatArray | None = None,
+    ) -> None:
+        self._tables[name] = _Table(index, issued, readings)
+        found = (*notices(screened), *issued.notices)
         self._notices += [f"{name}: {one}" if self.is_many else one for one in found]
 
     def result(self) -> pd.DataFrame:
@@ -83,8 +118,20 @@ class Batch:
         left_out = [f"{name} is left out: {error}" for name, error in self._failures.items()]
         for notice in (*self._notices, *left_out):
             warnings.warn(notice, ReadingsWarning, stacklevel=3)
+        names = [name for name in self.readings if name in self._tables]
+        indexes, issued, readings = zip(*(self._tables[name] for name in names), strict=True)
+        numbers = np.concatenate([one.numbers for one in issued]).T
+        chances = (f"{key}_chance{ever}" for key in self._limits for ever in ("", "_ever"))
+        columns = {
+            "lead": np.concatenate([one.leads for one in issued]),
+            **dict(zip(COLUMNS, numbers, strict=False)),
+            "model": np.array([label for one in issued for label in one.models], str),
+            **({} if readings[0] is None else {"reading": np.concatenate(readings)}),
+            **dict(zip((*TOTAL_COLUMNS, *chances), numbers[len(COLUMNS) :], strict=True)),
+        }
         if not self.is_many:
-            return self._tables[None]
-        whole = stacked({name: self._tables[name] for name in self.readings if name in self._tables})
+            return pd.DataFrame(columns, indexes[0])
+        ids = [name for name, index in zip(names, indexes, strict=True) for _ in range(len(index))]
+        whole = pd.DataFrame({ID: ids, TIME: indexes[0].append(list(indexes[1:])), **columns})
         whole.attrs["failed"] = {name: str(error) for name, error in self._failures.items()}
         return whole

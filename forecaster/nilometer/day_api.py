@@ -6,15 +6,15 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from nilometer.api import Keywords, _dated, _naive, _prepare, _warn
+from nilometer.api import Keywords, _prepare, _warn
 from nilometer.columns import COLUMNS
 from nilometer.day_outlook import PEAK_COLUMNS
 from nilometer.engine.advance import advance_one
 from nilometer.engine.daily_totals import daily_totals, require_days
 from nilometer.engine.state import EngineState
 from nilometer.errors import ConfigError, DataError
-from nilometer.frames import Data
 from nilometer.hour_frames import starts
+from nilometer.parsed_frames import Data
 from nilometer.periods import DAY
 
 
@@ -28,17 +28,15 @@ def forecast_days(readings: Data, horizon: int | None = None, **options: Unpack[
             'Say what the readings are: reading="total" or "counter" to add up, or "rate" to average.'
         )
     options.setdefault("period", "hour")
-    spec, history = _prepare(readings, horizon, options)
+    spec, history, dated, naive = _prepare(readings, horizon, options)
     require_days(spec, "Leave out `period`.")
-    if not _dated(readings, options):
+    if not dated:
         raise DataError("Days need dates. Give the readings a DatetimeIndex, or say when they `start`.")
     _, outlook = advance_one(spec, EngineState(), history, history.end)
     _warn(outlook.screened)
     days = daily_totals(replace(spec, averaged=reading == "rate"), outlook)
     index = pd.DatetimeIndex([DAY.date_of(one.day) for one in days], name="date")
     table = pd.DataFrame([[*one.numbers, *one.peak] for one in days], index, [*COLUMNS, *PEAK_COLUMNS])
-    peaks = starts(
-        np.array([one.peak_hour for one in days]), history.calendar, naive=_naive(readings, options)
-    )
+    peaks = starts(np.array([one.peak_hour for one in days]), history.calendar, naive=naive)
     counts = {name: [getattr(one, name) for one in days] for name in ("peak_chance", "measured", "estimated")}
     return table.assign(peak_at=peaks, **counts)

@@ -6,18 +6,17 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from nilometer import day_frames, hour_frames
 from nilometer.arrays import FloatArray
 from nilometer.errors import DataError
+from nilometer.parsed_frames import Data, Parsed, parsed
 from nilometer.periods import DAY, DAY_S, HOUR, MONTH, PERIODS, Calendar, Period, period_named
 from nilometer.readings import finer
 from nilometer.readings.convert import into_periods
 from nilometer.readings.metering import Cutoff, Metering, ReadingKind, Readings
 from nilometer.window import Window, span
-
-Data = pd.Series | pd.DataFrame | ArrayLike
 
 UNDATED_START = date(2000, 1, 1)
 _UTC = ZoneInfo("UTC")
@@ -26,25 +25,8 @@ _UNEVENNESS = 0.08
 """February is this much shorter than the mean month."""
 
 
-def is_dated(data: Data) -> bool:
-    return isinstance(data, pd.Series | pd.DataFrame) and not pd.api.types.is_numeric_dtype(data.index)
-
-
-def holds_days(data: Data, period: Period) -> bool:
-    """Whether it has several dated rows in a period that is made of days."""
-    if not (period.last_days and is_dated(data)):
-        return False
-    periods = _stamps(data).astype(period.dtype)
-    return len(np.unique(periods)) < len(periods)
-
-
-def is_subdaily(data: Data) -> bool:
-    """Whether some day has rows at different times."""
-    return is_dated(data) and (index := _index(data)).normalize().nunique() < index.nunique()
-
-
 def to_window(
-    readings: Data,
+    readings: Data | Parsed,
     name: str | None,
     start: date | str | None = None,
     reading: ReadingKind | None = None,
@@ -54,36 +36,34 @@ def to_window(
 
     `reading` says how the rows add up, if they are the days of a longer period or the parts of hours or days.
     """
-    values = _numbers(readings, "readings")
+    given = parsed(readings, "readings")
+    values, index = given.numbers, given.dates
     if values.shape[1] != 1 or not len(values):
         raise DataError(f"The readings have shape {values.shape}. Give one column, with at least one value.")
     period = period_named(name) if name else None
     if reading not in (None, *_KINDS):
         raise DataError(f"There is no kind of reading {reading!r}. Choose {', '.join(_KINDS)}.")
-    if period and period.subdaily and is_dated(readings):
-        index = _index(readings)
+    if period and period.subdaily and index is not None:
         return hour_frames.to_hours(index, values[:, 0], hour_frames.zone_of(index, timezone), reading)
-    if reading and is_subdaily(readings):
-        index = _index(readings)
+    if reading and index is not None and given.is_subdaily:
         calendar = Calendar(period or DAY, hour_frames.zone_of(index, timezone))
         return day_frames.to_periods(index, values[:, 0], calendar, reading)
     if timezone and not (period and period.subdaily):
         raise DataError("`timezone` is for readings finer than a day. Others follow the index's own clock.")
-    if reading and period and holds_days(readings, period):
-        return _from_days(_stamps(readings), values, Metering(reading), period)
+    if reading and period and given.holds_days(period):
+        return _from_days(given.stamps, values, Metering(reading), period)
     if reading == "counter":
         raise DataError(
             'A counter needs daily reads and period="month". Otherwise give its rise in each period.'
         )
-    if is_dated(readings):
-        stamps = _stamps(readings)
-        period = period or _period_of(stamps)
+    if index is not None:
+        period = period or _period_of(given.stamps)
         hint = (
             ", or say how days add up with `reading`"
             if period.last_days
             else ', or say period="hour", or with `reading` how they add up'
         )
-        first, values = _spread(stamps, values, period, hint)
+        first, values = _spread(given.stamps, values, period, hint)
     elif period is None:
         raise DataError(f"Readings without dates need {_choices()}.")
     elif period.subdaily:
@@ -94,31 +74,35 @@ def to_window(
     return Window(period, first, values[:, 0].copy())
 
 
-def with_inputs(window: Window, covariates: Data | None, predictors: Data | None, *, dated: bool) -> Window:
+def with_inputs(
+    window: Window, covariates: Data | Parsed | None, predictors: Data | Parsed | None, *, dated: bool
+) -> Window:
     """Rows without dates are aligned with the window's values. `dated` says that it knows its own."""
 
-    def aligned(data: Data, what: str, *, at_end: bool) -> FloatArray:
-        columns, begins = _numbers(data, what), window.start
-        if is_dated(data):
+    def aligned(given: Parsed, what: str, *, at_end: bool) -> FloatArray:
+        columns, begins = given.numbers, window.start
+        if given.dates is not None:
             if not dated:
                 raise DataError(f"The {what} have dates but the readings have none. Give `start`.")
             if window.period.subdaily:
-                begins, columns = hour_frames.inputs_as_hours(_index(data), columns, window.calendar)
-            elif is_subdaily(data):
-                columns = day_frames.inputs_as_periods(_index(data), columns, window, at_end=at_end)
-            elif holds_days(data, window.period):
-                begins, columns = _inputs_from_days(_stamps(data), columns, window.period, at_end=at_end)
+                begins, columns = hour_frames.inputs_as_hours(given.dates, columns, window.calendar)
+            elif given.is_subdaily:
+                columns = day_frames.inputs_as_periods(given.dates, columns, window, at_end=at_end)
+            elif given.holds_days(window.period):
+                begins, columns = _inputs_from_days(given.stamps, columns, window.period, at_end=at_end)
             else:
-                begins, columns = _spread(_stamps(data), columns, window.period)
+                begins, columns = _spread(given.stamps, columns, window.period)
         return span(columns, begins, window.start, window.end if at_end else begins + len(columns))
 
     if covariates is not None:
-        window = replace(window, covariates=aligned(covariates, "covariates", at_end=False))
-        if window.hours and is_subdaily(covariates):
-            rows = _numbers(covariates, "covariates")
-            window = day_frames.with_hourly_covariates(window, _index(covariates), rows)
+        given = parsed(covariates, "covariates")
+        window = replace(window, covariates=aligned(given, "covariates", at_end=False))
+        if window.hours and given.dates is not None and given.is_subdaily:
+            window = day_frames.with_hourly_covariates(window, given.dates, given.numbers)
     if predictors is not None:
-        window = replace(window, predictors=aligned(predictors, "predictors", at_end=True))
+        window = replace(
+            window, predictors=aligned(parsed(predictors, "predictors"), "predictors", at_end=True)
+        )
     return window
 
 
@@ -162,34 +146,6 @@ def _daily(stamps: NDArray[np.datetime64], rows: FloatArray) -> list[Readings]:
     return [Readings(times_s[~np.isnan(column)], column[~np.isnan(column)]) for column in spread.T]
 
 
-def _numbers(data: Data, what: str) -> FloatArray:
-    try:
-        rows = pd.DataFrame(data).to_numpy(dtype=np.float64, na_value=np.nan)  # type: ignore[arg-type]
-    except (TypeError, ValueError) as error:
-        raise DataError(f"The {what} are not all numbers ({error}). Use NaN for a gap.") from None
-    return np.where(np.isfinite(rows), rows, np.nan)
-
-
-def is_zoned(data: Data) -> bool:
-    return is_dated(data) and _index(data).tz is not None
-
-
-def _stamps(data: Data) -> NDArray[np.datetime64]:
-    return _index(data).tz_localize(None).to_numpy()
-
-
-def _index(data: Data) -> pd.DatetimeIndex:
-    assert isinstance(data, pd.Series | pd.DataFrame)
-    index = data.index.to_timestamp() if isinstance(data.index, pd.PeriodIndex) else data.index
-    try:
-        stamps = pd.DatetimeIndex(pd.to_datetime(index, format="ISO8601"))
-    except (TypeError, ValueError):
-        raise DataError("The index does not hold dates. Convert it with pandas.to_datetime.") from None
-    if stamps.hasnans or stamps.empty:
-        raise DataError("The index has missing dates. Drop those rows.")
-    return stamps
-
-
 def _choices() -> str:
     return " or ".join(f'period="{name}"' for name in PERIODS)
 
@@ -197,9 +153,9 @@ def _choices() -> str:
 def _period_of(stamps: NDArray[np.datetime64]) -> Period:
     """The period that the two nearest rows are apart. Rows nearer than the shortest are for `_spread` to refuse."""
     periods = DAY, MONTH
-    steps = np.diff(np.sort(stamps).astype(periods[0].dtype)).astype("timedelta64[s]").tolist()
-    for period in periods if steps else ():
-        if abs(max(min(steps), periods[0].length) / period.length - 1) <= _UNEVENNESS:
+    steps = np.diff(np.sort(stamps.astype(periods[0].dtype)))
+    for period in periods if len(steps) else ():
+        if abs(max(steps.min().item(), periods[0].length) / period.length - 1) <= _UNEVENNESS:
             return period
     names = " nor ".join(f"a {period}" for period in periods)
     raise DataError(f"The dates are neither {names} apart. Resample them, or say {_choices()}.")
@@ -209,12 +165,13 @@ def _spread(
     stamps: NDArray[np.datetime64], rows: FloatArray, period: Period, hint: str = ""
 ) -> tuple[int, FloatArray]:
     numbers = stamps.astype(period.dtype).astype(np.int64)
-    distinct, counts = np.unique(numbers, return_counts=True)
+    first = int(numbers.min())
+    counts = np.bincount(numbers - first)
     if (most := counts.max()) > 1:
-        repeated = period.date_of(int(distinct[counts.argmax()]))
+        repeated = period.date_of(first + int(counts.argmax()))
         raise DataError(
             f"The {period} of {repeated} has {most} rows. Resample to one value a {period}{hint}."
         )
-    spread = np.full((distinct[-1] - distinct[0] + 1, rows.shape[1]), np.nan)
-    spread[numbers - distinct[0]] = rows
-    return int(distinct[0]), spread
+    spread = np.full((len(counts), rows.shape[1]), np.nan)
+    spread[numbers - first] = rows
+    return first, spread

@@ -1,10 +1,13 @@
 """Public holidays as day numbers."""
 
+from functools import lru_cache
+
 from nilometer.errors import ConfigError
 from nilometer.periods import DAY
 
 
-def public_holidays(country: str, region: str | None, first_year: int, last_year: int) -> list[int]:
+@lru_cache(maxsize=256)
+def public_holidays(country: str, region: str | None, first_year: int, last_year: int) -> tuple[int, ...]:
     """Those of the given years, and of a year either side for the models' lags and leads."""
     import holidays  # Slow to load, and not needed without a country.
 
@@ -12,4 +15,4 @@ def public_holidays(country: str, region: str | None, first_year: int, last_year
         found = holidays.country_holidays(country, subdiv=region, years=range(first_year - 1, last_year + 2))
     except NotImplementedError as error:
         raise ConfigError(f"No public holidays are known: {error}. Use ISO codes, such as IT.") from None
-    return sorted(DAY.index_of(day) for day in found)
+    return tuple(sorted(DAY.index_of(day) for day in found))

@@ -11,6 +11,7 @@ from nilometer.periods import Period
 
 _ROUNDING = 1e-6
 _LEVELS = np.array([0.1, 0.9, 0.025, 0.975])
+_SIDES = np.sign(_LEVELS - 0.5)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,22 +31,33 @@ def chance_below(paths: FloatArray, limit: float) -> Chance:
     return chance_above(-paths, -limit)
 
 
+def _quantiles(draws: FloatArray, levels: FloatArray) -> FloatArray:
+    """Along the last axis. The k-th of n draws has k / (n + 1) of future outcomes below it."""
+    ordered, count = np.sort(draws), draws.shape[-1]
+    places = np.minimum(np.maximum(levels * (count + 1) - 1, 0), count - 1)
+    ranks = places.astype(np.int64)
+    below, above = ordered.take(ranks, axis=-1), ordered.take(ranks + 1, axis=-1, mode="clip")
+    return np.asarray(below + (above - below) * (places - ranks), float)
+
+
 def quantiles(draws: FloatArray, levels: FloatArray) -> list[float]:
-    """The k-th of n draws has k / (n + 1) of future outcomes below it."""
-    found: list[float] = np.interp(
-        levels * (len(draws) + 1) - 1, np.arange(len(draws)), np.sort(draws)
-    ).tolist()
+    found: list[float] = _quantiles(draws, levels).tolist()
     return found
 
 
-def total(paths: FloatArray) -> list[float]:
-    """The expected sum over the horizon, then its bounds, as `TOTAL_COLUMNS`.
+def totals(sums: FloatArray) -> FloatArray:
+    """The expected sum, then its bounds, as `TOTAL_COLUMNS`, in place of the paths' sums on the last axis.
 
     Forecasts are medians. Where the outcomes are skewed, as a river's are, their sum would be too low.
     """
-    sums = paths.sum(axis=1)
-    centre, (low_80, high_80, low_95, high_95) = float(sums.mean()), quantiles(sums, _LEVELS)
-    return [centre, min(low_80, centre), max(high_80, centre), min(low_95, centre), max(high_95, centre)]
+    centre, bounds = sums.sum(axis=-1, keepdims=True) / sums.shape[-1], _quantiles(sums, _LEVELS)
+    return np.concatenate([centre, _SIDES * np.maximum(_SIDES * bounds, _SIDES * centre)], axis=-1)
+
+
+def total(paths: FloatArray) -> list[float]:
+    """Over the horizon."""
+    found: list[float] = totals(paths.sum(axis=1)).tolist()
+    return found
 
 
 def _usual_range(forecast: float, lower_95: float, upper_95: float, widths: float) -> tuple[float, float]:

@@ -5,12 +5,12 @@ from typing import Unpack
 
 import pandas as pd
 
-from nilometer.api import Keywords, _dated, _prepare, _warn
+from nilometer.api import Keywords, _prepare, _warn
 from nilometer.engine.advance import advance_one, replay
 from nilometer.engine.season_scores import outcome
 from nilometer.engine.state import EngineState
 from nilometer.errors import ConfigError, DataError
-from nilometer.frames import Data
+from nilometer.parsed_frames import Data
 from nilometer.periods import MONTH
 from nilometer.seasons import SEASON_COLUMNS, Season, require_monthly
 
@@ -28,9 +28,9 @@ def season_outlook(
     """
     if (reading := options.get("reading")) is None:
         raise ConfigError('Say what the readings are: reading="total" to add up, or "rate" to average.')
-    spec, history = _prepare(readings, None, options)
+    spec, history, dated, _ = _prepare(readings, None, options)
     require_monthly(spec.period, 'Add period="month".')
-    if not _dated(readings, options):
+    if not dated:
         raise DataError("A season needs dates. Give the readings a DatetimeIndex, or say when they `start`.")
     spec = replace(spec, seasons={"season": Season.parse(months)}, averaged=reading == "rate")
     if last is None:

@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 import nilometer
+from nilometer.engine import fresh
 from nilometerd.cli import group
 from tests.support.daemon import Site, daily
 
@@ -93,3 +94,12 @@ def test_finer_readings_give_the_numbers_of_the_command(tmp_path, reading, perio
     found = nilometer.forecast(table["value"], reading=reading, period=period, covariates=table["heat"])
     assert found.index.strftime("%F").tolist() == expected.index.tolist()
     np.testing.assert_allclose(found[expected.columns], expected, rtol=1e-8)
+
+
+@pytest.mark.parametrize("kind", [str, "category", object, "string"])
+def test_a_long_table_gives_the_same_in_any_order_and_in_batches_of_any_size(kind, monkeypatch):
+    expected = nilometer.forecast(WIDE, model="naive")
+    monkeypatch.setattr(fresh, "SERIES_AT_ONCE", 2)
+    for table in (LONG, LONG.sort_values("ds", kind="stable"), LONG.astype({"ds": str})):
+        found = nilometer.forecast(table.astype({"unique_id": kind}), model="naive")
+        pd.testing.assert_frame_equal(found, expected)

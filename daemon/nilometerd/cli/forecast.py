@@ -1,14 +1,17 @@
 """`nilometer forecast`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
-from nilometer.engine.advance import advance_one
+from nilometer.composition import Composition
+from nilometer.engine.advance import Advanced
 from nilometer.engine.covariate_effect import missed_covariates
+from nilometer.engine.fresh import first_outlooks
 from nilometer.engine.notices import notices, unvaried
-from nilometer.engine.state import EngineState
+from nilometer.engine.spec import Spec
 from nilometer.engine.sum_replay import forecast_sum
 from nilometer.errors import DataError, NilometerError, TooFewReadingsError
 from nilometer.formatting import counted, listed, unit_name
@@ -42,7 +45,15 @@ def command(given: dict[str, Any], opened: Opener, days: bool, season: str | Non
         except SeveralSeriesError as several:
             _forecast_each(each_zone(several, given, opened), days, season)
             return
-    tables.show(*_forecast(target, days, season), target.window.period)
+    spec = _spec(target, days, season)
+    with progress_bar("Tuning") as progress:
+        if target.network:
+            with _naming(target):
+                _, composition, state, outlook = forecast_sum(spec, target.network, progress)
+            advanced = Advanced(state, outlook)
+        else:
+            composition, ((_, advanced),) = None, first_outlooks([(None, spec, target.window)], progress)
+    tables.show(*_rows(target, spec, advanced, days, season, composition), target.window.period)
 
 
 def _forecast_each(
@@ -52,11 +63,20 @@ def _forecast_each(
     rows: list[Row] = []
     periods = []
     failures: dict[str, Exception] = {}
+    usable = []
     for name, target in zones:
         try:
             if isinstance(target, NilometerError):
                 raise target
-            heads, own = _forecast(target, days, season)
+            spec = _spec(target, days, season)
+            usable.append(((name, target, spec), spec, target.window))
+        except Exception as error:
+            failures[name] = error
+    with progress_bar("Tuning") as progress:
+        found = list(first_outlooks(usable, progress, len(usable)))
+    for (name, target, spec), advanced in found:
+        try:
+            heads, own = _rows(target, spec, advanced, days, season)
             rows += ([name, *row] for row in own)
             periods.append(target.window.period)
         except Exception as error:
@@ -70,19 +90,34 @@ def _forecast_each(
         raise DataError(f"There is no forecast of {listed(list(failures))}. The others are complete.")
 
 
-def _forecast(target: Target, days: bool, season: str | None) -> tuple[Sequence[str], Iterable[Row]]:
-    """The headings and the rows. Remarks go to stderr."""
-    spec, calendar, origin = with_season(target, season), target.definition.calendar, target.window.end
-    day_log = DayLog(spec) if days else None
+def _spec(target: Target, days: bool, season: str | None) -> Spec:
+    spec = with_season(target, season)
+    if days:
+        DayLog(spec)  # It refuses other periods before any work is done.
+    return spec
+
+
+@contextmanager
+def _naming(target: Target) -> Iterator[None]:
     try:
-        with progress_bar("Tuning") as progress:
-            if target.network:
-                _, composition, state, outlook = forecast_sum(spec, target.network, progress)
-            else:
-                history, composition = target.window.so_far(spec.horizon), None
-                state, outlook = advance_one(spec, EngineState(), history, origin, progress)
+        yield
     except TooFewReadingsError as error:
         raise TooFewReadingsError(f"{target.name}: no forecast, as {error}.") from None
+
+
+def _rows(
+    target: Target,
+    spec: Spec,
+    advanced: Advanced,
+    days: bool,
+    season: str | None,
+    composition: Composition | None = None,
+) -> tuple[Sequence[str], Iterable[Row]]:
+    """With their headings. Remarks go to stderr."""
+    (state, outlook), calendar, origin = advanced, target.definition.calendar, target.window.end
+    if isinstance(outlook, Exception):
+        with _naming(target):
+            raise outlook
 
     notes = [
         f"{target.name}: model {outlook.choice.label}, in {unit_name(target.unit) or 'the unit of the readings'}."
@@ -108,7 +143,8 @@ def _forecast(target: Target, days: bool, season: str | None) -> tuple[Sequence[
 
     for one in outlook.seasons if season else outlook.due_seasons:
         text.say(season_text.sentences(one, origin, target.unit), aside=True)
-    if day_log:
+    if days:
+        day_log = DayLog(spec)
         day_log.note(outlook)
         return DAY_HEADS, day_log.rows(calendar)
     if season is None:

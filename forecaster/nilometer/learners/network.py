@@ -5,8 +5,10 @@ Unlike the ELM's, its hidden layers are learned, so it finds which inputs matter
 
 import math
 from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nilometer.arrays import FloatArray, IntArray
 
@@ -91,7 +93,7 @@ class _Descent:
     def differentiate(self, batch: FloatArray, aims: FloatArray) -> None:
         """Of Huber's loss. Outputs are (neurons, batch), and are written in place."""
         (first, second), (on_first, on_second), top = self._outputs, self._active, self.layers[2][:, 0]
-        inputs: list[FloatArray] = [batch.T, first]
+        inputs: list[NDArray[Any]] = [batch.T, first]
         for layer, below, out, active in zip(self.layers, inputs, self._outputs, self._active, strict=False):
             sums = np.matmul(layer.T, below, out=out[:-1])
             active[:] = sums > 0

@@ -9,3 +9,8 @@ BoolArray = NDArray[np.bool_]
 
 GOLDEN = (5**0.5 - 1) / 2
 """Multiples of it spread evenly, and keep hitting no weekday."""
+
+SCRATCH_BYTES = 16 << 20
+# glibc hands freed memory back at once, unless it has seen a larger block freed (mallopt(3), on dynamic thresholds).
+# Faulting it in again took a seventh of a step. This block is never touched, so it costs nothing.
+np.empty(SCRATCH_BYTES, np.uint8)

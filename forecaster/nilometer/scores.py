@@ -105,8 +105,9 @@ def peak_mae(actual: FloatArray, forecast: FloatArray, share: float = 0.1) -> fl
 
 def coverage(actual: FloatArray, lower: FloatArray, upper: FloatArray) -> float:
     """The share of readings within their bounds."""
-    actual, lower, upper = _complete(actual, lower, upper)
-    return _ratio(int(np.count_nonzero((lower <= actual) & (actual <= upper))), len(actual))
+    complete = np.isfinite(actual + lower + upper)
+    within = np.count_nonzero((lower <= actual) & (actual <= upper) & complete)
+    return _ratio(int(within), int(np.count_nonzero(complete)))
 
 
 def interval_score(actual: FloatArray, lower: FloatArray, upper: FloatArray, level: float) -> float:

@@ -61,7 +61,8 @@ def _noisy_spells(sizes: FloatArray, period: Period) -> list[tuple[int, int, flo
     flows, spells = sizes[flowing], []
     # The period in which the meter dies may have any value, so the fall is measured from the one before.
     falls = np.flatnonzero(flows[2:] < NOISE_PEAKS * flows[:-2]) + 2
-    falls = falls[falls >= near]
+    if not len(falls := falls[falls >= near]):
+        return []
     lows = np.sort(flows[falls[:, None] - np.arange(1, near + 1)])[:, 1]
     abrupt = flows[falls] < NOISE_PEAKS * lows
     for i, low in zip(falls[abrupt].tolist(), lows[abrupt].tolist(), strict=True):

@@ -12,7 +12,7 @@ from nilometer.compiled import fast_kernel, kernel
 from nilometer.learners import network
 from nilometer.learners.kernels import Kernel, exponentiate
 from nilometer.models.auto.inputs import Part, Table
-from nilometer.models.auto.smoothing import products
+from nilometer.models.auto.smoothing import mixed, products, side_by_side
 from nilometer.models.auto.spread import spread_at
 
 LEARNERS = ("lssvm", "elm", "network")
@@ -72,38 +72,53 @@ def standardised(inputs: FloatArray, bounds: FloatArray) -> FloatArray:
     return np.asarray((np.minimum(np.maximum(inputs, bounds[2]), bounds[3]) - bounds[0]) / bounds[1], float)
 
 
-def basis_functions(standard: FloatArray, landmarks: FloatArray) -> list[FloatArray]:
-    """After the linear terms: the standardised inputs, the kernel at each landmark, and a neuron that turns at each."""
-    found = _bases(standard, np.zeros(len(standard), np.int64), landmarks[None])
-    return [standard, found[:, : len(landmarks)], found[:, len(landmarks) :]]
+def fill_basis(standard: FloatArray, landmarks: FloatArray, radial: FloatArray, hidden: FloatArray) -> None:
+    """Write the kernel at each landmark, and a neuron that turns at each. Both are in column order."""
+    lifted, (weights,) = _lifted(standard), _exponent_weights(landmarks[None])
+    for out, own in ((radial.T, weights[:, : len(landmarks)]), (hidden.T, weights[:, len(landmarks) :])):
+        exponentiate(np.matmul(own.T, lifted.T, out=out), -1)
+    _to_sigmoid(hidden.T.reshape(1, -1), 0)
 
 
 def _bases(standard: FloatArray, series: IntArray, landmarks: FloatArray) -> FloatArray:
-    """(rows, 2 * landmarks), for rows that each go with one series' landmarks."""
-    _, count, inputs = landmarks.shape
-    scaled, by_input = standard / np.sqrt(inputs), np.ascontiguousarray(landmarks.swapaxes(1, 2), float)
-    found = exponentiate(
-        _exponents(np.ascontiguousarray(scaled), series, by_input, _directions(count, inputs)), -1
-    )
-    _to_sigmoid(found, count)
+    """The same side by side, for rows that each go with one series' landmarks."""
+    lifted = np.ascontiguousarray(_lifted(standard))
+    found = exponentiate(_exponents(lifted, series, _exponent_weights(landmarks)), -1)
+    _to_sigmoid(found, landmarks.shape[1])
     return found
 
 
+def _lifted(standard: FloatArray) -> FloatArray:
+    """The inputs at a total variance of one, half their squared length, and a constant."""
+    scaled = standard / np.sqrt(standard.shape[1])
+    return side_by_side([scaled, mixed(scaled * scaled, np.full(scaled.shape[1], 0.5)), np.ones(len(scaled))])
+
+
+def _exponent_weights(landmarks: FloatArray) -> FloatArray:
+    """(series, lifted inputs, 2 * landmarks). They give half the squared distance to each landmark, and then the
+    distance from it along each neuron's direction. Inputs are standardised, so expanding the square loses nothing.
+    """
+    series, count, inputs = landmarks.shape
+    weights, directions = np.zeros((series, inputs + 2, 2 * count)), _directions(count, inputs)
+    away = np.negative(landmarks.swapaxes(1, 2), out=weights[:, :inputs, :count])
+    weights[:, inputs, :count], weights[:, :inputs, count:] = 1, directions
+    weights[:, -1, :count], weights[:, -1, count:] = (
+        (away * away).sum(axis=1) / 2,
+        (away * directions).sum(axis=1),
+    )
+    return weights
+
+
 @fast_kernel
-def _exponents(
-    rows: FloatArray, series: IntArray, landmarks: FloatArray, directions: FloatArray
-) -> FloatArray:
-    """Half the squared distance to each landmark, and then the distance along each neuron's direction."""
-    inputs, count = directions.shape
-    out = np.zeros((len(rows), 2 * count))
+def _exponents(rows: FloatArray, series: IntArray, weights: FloatArray) -> FloatArray:
+    """Each row times its series' weights. BLAS would round a row by its place among the others."""
+    out = np.zeros((len(rows), weights.shape[2]))
     for row in range(len(rows)):
-        own, squares, sums = landmarks[series[row]], out[row, :count], out[row, count:]
-        for k in range(inputs):
-            value, places, slopes = rows[row, k], own[k], directions[k]
-            for j in range(count):
-                away = value - places[j]
-                squares[j] += away * away * 0.5
-                sums[j] += away * slopes[j]
+        own, line = weights[series[row]], out[row]
+        for k in range(len(own)):
+            value, slopes = rows[row, k], own[k]
+            for j in range(len(line)):
+                line[j] += value * slopes[j]
     return out
 
 

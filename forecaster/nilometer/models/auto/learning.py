@@ -15,7 +15,7 @@ from nilometer.models.auto.fit import (
     NEURON_GAIN,
     RBF,
     Fit,
-    basis_functions,
+    fill_basis,
     standardised,
 )
 from nilometer.models.auto.inputs import SLIGHT, Part, Table
@@ -67,8 +67,8 @@ class Problem:
 
     @cached_property
     def basis(self) -> FloatArray:
-        _, kernel, hidden = basis_functions(self.standard, self.landmarks)
-        self._basis[:, : self._linear.start], self._basis[:, self._linear.stop :] = kernel, hidden
+        ends = self._basis[:, : self._linear.start], self._basis[:, self._linear.stop :]
+        fill_basis(self.standard, self.landmarks, *ends)
         return self._basis
 
     @cached_property

@@ -2,7 +2,8 @@
 
     python -m benchmarks.speed DATA [--only NAME ...]
 
-DATA is a folder with daily CSV files (`date,value`) of at least four years, anywhere below it.
+DATA has the folders demand_daily (`date,value`, some of four years or more), runoff_daily (with `temp_c,rain_mm` too)
+and fine/demand_hourly (`time,value`).
 """
 
 import argparse
@@ -24,6 +25,7 @@ ROWS = {
     "retune": models.retune,
     "river": models.river_retune,
     "backtest": models.backtest,
+    "river-backtest": models.river_backtest,
     "step": models.one_step,
     "window": models.long_window,
     "startup": commands.startup,
@@ -33,6 +35,8 @@ ROWS = {
     "cores": fleet.two_cores,
     "scale": fleet.scale,
 }
+FOLDERS = {"river-backtest": "runoff_daily"}
+"""These rows are given a folder. The others are given the long series of daily demand."""
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
 parser.add_argument("data", type=Path)
@@ -40,8 +44,8 @@ parser.add_argument("--only", nargs="+", choices=ROWS, default=list(ROWS))
 
 if __name__ == "__main__":
     arguments = parser.parse_args()
-    series = long_series(arguments.data)
+    series = long_series(arguments.data / "demand_daily")
     print("| Work | Nilometer | Beside | That | Its time / ours |\n|---|---|---|---|---|")
     for name in arguments.only:
-        for row in ROWS[name](series):
+        for row in ROWS[name](arguments.data / FOLDERS[name] if name in FOLDERS else series):
             print(row, flush=True)

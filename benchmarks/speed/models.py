@@ -1,23 +1,29 @@
 """The engine in memory, in CPU time on one core. Figures are means over the series."""
 
+import time
 import tracemalloc
+from functools import cache
 
 import numpy as np
+import pandas as pd
 from benchmarks.speed.measuring import Row, slices, timed
 from scipy.signal import lfilter
 from scipy.special import expit
 
 from nilometer.engine import schedule
-from nilometer.engine.advance import advance_one, replay
+from nilometer.engine.advance import advance, advance_one, replay
 from nilometer.engine.spec import Spec
 from nilometer.engine.state import EngineState, Job
-from nilometer.engine.step import step
+from nilometer.engine.step import Outlook
 from nilometer.engine.training import train
 from nilometer.periods import DAY
 from nilometer.window import Window
 
 START = 15_000
 SPEC = Spec.of(DAY)
+FLEET, TIMED_DAYS = 1000, 9
+CONTEXT, LEVELS = 1024, [0.025, 0.1, 0.5, 0.9, 0.975]
+WEATHER = ["temp_c", "rain_mm"]
 
 
 def auto_ets():
@@ -56,48 +62,87 @@ def river_retune(_):
     yield Row("Retune `auto`, 30 years of a river with weather", timed(screen_and_train, SPEC, window, job))
 
 
-def backtest(series):
+def chronos_year(values, weather=None):
+    """Chronos-2's CPU time for the last year, a day ahead. It does not depend on the values, so a sample is scaled."""
     import torch
-    from chronos import Chronos2Pipeline
+
+    def inputs(end):
+        past = {"target": values[end - CONTEXT : end]}
+        if weather is None:
+            return past["target"]
+        for key, days in {"past": slice(end - CONTEXT, end), "future": slice(end, end + 1)}.items():
+            past[f"{key}_covariates"] = {str(at): column[days] for at, column in enumerate(weather.T)}
+        return past
+
+    def forecast(last):
+        contexts = [inputs(end) for end in range(len(values) - last, len(values))]
+        chronos().predict_quantiles(contexts, prediction_length=1, quantile_levels=LEVELS, batch_size=32)
 
     torch.set_num_threads(1)
-    chronos = Chronos2Pipeline.from_pretrained("amazon/chronos-2", device_map="cpu")
-    spec, levels = Spec.of(DAY, horizon=1), [0.025, 0.1, 0.5, 0.9, 0.975]
+    forecast(2)
+    sample = 96 if weather is None else 40
+    return timed(forecast, sample) * 365 / sample
 
-    def theirs(values, last):
-        contexts = [
-            torch.tensor(values[end - 1024 : end]).float() for end in range(len(values) - last, len(values))
-        ]
-        chronos.predict_quantiles(contexts, prediction_length=1, quantile_levels=levels, batch_size=32)
 
-    def ours(values, last):
-        return list(replay(spec, Window(DAY, START, values), last))
+@cache
+def chronos():
+    from chronos import Chronos2Pipeline
 
+    return Chronos2Pipeline.from_pretrained("amazon/chronos-2", device_map="cpu")
+
+
+def replayed_year(windows):
+    """The mean time, first tuning included."""
+    spec = Spec.of(DAY, horizon=1)
+    list(replay(spec, windows[0], 20))
+    return np.mean([timed(list, replay(spec, window, 365)) for window in windows])
+
+
+def backtest(series):
     stretches = list(slices(series, len(series), 1095 + 365))
-    ours(stretches[0], 40), theirs(stretches[0], 8)
-    ours_s = np.mean([timed(ours, values, 365) for values in stretches])
-    # Its cost does not depend on the values, so one series is enough.
-    yield Row("A year's backtest", ours_s, "Chronos-2, in batches of 32", timed(theirs, stretches[0], 365))
+    ours = replayed_year([Window(DAY, START, values) for values in stretches])
+    yield Row("A year's backtest of daily demand", ours, "Chronos-2", chronos_year(stretches[0]))
+
+
+def river_backtest(folder):
+    """Every fifth river, with all of its history."""
+    tables = [pd.read_csv(path) for path in sorted(folder.glob("*.csv"))]
+    tables = [table for table in tables if set(WEATHER) <= set(table)][::5]
+    rivers = [
+        Window(DAY, START, one["value"].to_numpy(float), one[WEATHER].to_numpy(float)) for one in tables
+    ]
+    theirs = chronos_year(rivers[0].values, rivers[0].covariates)
+    yield Row(
+        "A year's backtest of a river with rain", replayed_year(rivers), "Chronos-2 with weather", theirs
+    )
 
 
 def one_step(series):
-    """Each series takes its turn, as in a fleet, so that none stays in the processor's cache."""
-    fleet = []
-    for values in slices(series, 40, 1095 + 6):
-        window = Window(DAY, START, values)
-        state = schedule.finish(EngineState(), screen_and_train(SPEC, window, Job("first", START + 1095)))
-        fleet.append(
-            (window, advance_one(SPEC, state, window, START + 1095)[0], auto_ets().fit(values[:1095]))
-        )
-    times = []
-    for day in range(1096, 1102):
-        ours = sum(timed(step, SPEC, state, window, START + day) for window, state, _ in fleet)
-        theirs = sum(
-            timed(ets.forward, w.values[day - 1095 : day], h=7, level=[80, 95]) for w, _, ets in fleet
-        )
-        times.append([ours, theirs])
-    ours, theirs = np.median(times[1:], axis=0) / len(fleet)
-    yield Row("One reading to a 7-day forecast with intervals", ours, "AutoETS `forward`", theirs)
+    """A fleet that has run long enough to be watched for drift. Its training is done apart, as in the daemon."""
+    panel = [Window(DAY, START, values) for values in slices(series, FLEET, 1095 + TIMED_DAYS)]
+    first, states, times = START + 1095 - DAY.spans.drift, [EngineState()] * FLEET, []
+    peers = [(auto_ets().fit(window.values[:1095]), window.values) for window in panel[:40]]
+    for origin in range(first, START + 1095 + TIMED_DAYS):
+        for at, (state, window) in enumerate(zip(states, panel, strict=True)):
+            if job := schedule.needed(state, origin):
+                states[at] = schedule.finish(state, screen_and_train(SPEC, window, job))
+        began = time.process_time()
+        advanced = advance(SPEC, states, panel, origin)
+        ours, day = (time.process_time() - began) / FLEET, origin - START
+        assert all(isinstance(one.outlook, Outlook) for one in advanced)
+        if day >= 1095:
+            alone = np.mean(
+                [timed(advance_one, SPEC, *one, origin) for one in zip(states[:40], panel, strict=False)]
+            )
+            theirs = [
+                timed(ets.forward, values[day - 1095 : day], h=7, level=[80, 95]) for ets, values in peers
+            ]
+            times.append([ours, alone, np.mean(theirs)])
+        states = [one.state for one in advanced]
+    ours, alone, theirs = np.median(times, axis=0)
+    work = "One reading to a 7-day forecast with intervals"
+    yield Row(f"{work}, per series of {FLEET:,}", ours, "AutoETS `forward`", theirs)
+    yield Row("The same for a series alone", alone, "AutoETS `forward`", theirs)
 
 
 def long_window(series):

@@ -18,6 +18,8 @@ from nilometer.errors import TooFewReadingsError
 from nilometer.progress import Progress, portion, silent
 from nilometer.window import Panel, Window
 
+SERIES_AT_ONCE = 256
+"""More would push one another out of the processor's cache between the parts of their steps."""
 REHEARSED = 48
 """The most steps of a replay that are forecast at once."""
 
@@ -38,9 +40,14 @@ def advance(
         )
         for done, (state, history) in enumerate(zip(states, panel, strict=True))
     ]
+    results = [
+        one
+        for at in range(0, len(steps), SERIES_AT_ONCE)
+        for one in together(steps[at : at + SERIES_AT_ONCE])
+    ]
     return [
         Advanced(state, result) if isinstance(result, Exception) else Advanced(*result)
-        for state, result in zip(states, together(steps), strict=True)
+        for state, result in zip(states, results, strict=True)
     ]
 
 

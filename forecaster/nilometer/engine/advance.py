@@ -52,6 +52,12 @@ def advance(
 
 
 def _advancing(
+    spec: Spec, state: EngineState, history: Window, origin: int, progress: Progress
+) -> Steps[tuple[EngineState, Outlook]]:
+    return (yield from stepping(spec, _prepared(spec, state, history, origin, progress), history, origin))
+
+
+def _prepared(
     spec: Spec,
     state: EngineState,
     history: Window,
@@ -59,14 +65,15 @@ def _advancing(
     progress: Progress,
     *,
     replayed: bool = False,
-) -> Steps[tuple[EngineState, Outlook]]:
+) -> EngineState:
+    """With the watch brought up to date, and the training done that the step needs."""
     trained = excess.watched(spec, state, history, origin)
     if job := schedule.needed(state, origin):
         # Planned training knows of the episodes that the daemon would have, a period ago.
         watch = (state if job is state.job else trained).watch
         window = spec.screened(excess.for_training(spec, watch, history, job.cutoff), job.cutoff).sound
         trained = schedule.finish(trained, train(spec, window, job, progress, replayed=replayed))
-    return (yield from stepping(spec, trained, history, origin))
+    return trained
 
 
 def advance_one(
@@ -109,19 +116,25 @@ def replay(
             origin, spec.horizon, hour
         )
 
+    def rehearse(state: EngineState, origin: int) -> Rehearsal:
+        refit = schedule.next_refit(
+            spec, schedule.roll(state, origin), min(origin - history.start, spec.window)
+        )
+        coming = range(origin, min(refit + 1, origin + REHEARSED, history.end))
+        return Rehearsal(stepping(spec, state, known(later), later) for later in coming if len(coming) > 2)
+
     for done, origin in enumerate(range(history.end - last, history.end)):
         training, hours = portion(progress, done / last, (done + 1) / last), list[int | None]([None])
         if at is not None and history.hours:
             hours.append(history.hour_at(history.calendar.instant_s(origin, at)))
         try:
             for hour in hours:
-                steps = _advancing(spec, state, known(origin, hour), origin, training, replayed=True)
-                state, outlook = alone(steps, rehearsal.answer)
+                window = known(origin, hour)
+                ready = _prepared(spec, state, window, origin, training, replayed=True)
+                if ready.ready or not rehearsal.covers(origin):
+                    rehearsal = rehearse(ready, origin)
+                state, outlook = alone(stepping(spec, ready, window, origin), rehearsal.answer)
         except TooFewReadingsError:
             continue
         training(1.0)
         yield outlook
-        if state.job is None and not rehearsal.covers(origin + 1):
-            refit = schedule.next_refit(spec, state, outlook.screened.sound)
-            coming = range(origin + 1, min(refit + 1, origin + 1 + REHEARSED, history.end))
-            rehearsal = Rehearsal(stepping(spec, state, known(later), later) for later in coming)

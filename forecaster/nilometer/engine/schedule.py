@@ -27,14 +27,14 @@ def plan(spec: Spec, state: EngineState, window: Window) -> Job | None:
     hours = _hours_due(spec, state, window)
     if trigger:
         return Job(trigger, window.end, state.serving, hours=hours)
-    if hours or window.end >= next_refit(spec, state, window):
+    if hours or window.end >= next_refit(spec, state, len(window.values)):
         return Job("refit", window.end, state.serving, retune=False, hours=hours)
     return None
 
 
-def next_refit(spec: Spec, state: EngineState, window: Window) -> int:
-    """The period at which it is planned, unless a retune comes first."""
-    return state.fitted_at + max(spec.period.spans.refit_every, int(REFIT_SHARE * len(window.values)))
+def next_refit(spec: Spec, state: EngineState, length: int) -> int:
+    """The period at which it is planned for a window of that length, unless a retune comes first."""
+    return state.fitted_at + max(spec.period.spans.refit_every, int(REFIT_SHARE * length))
 
 
 def _hours_due(spec: Spec, state: EngineState, window: Window) -> bool:

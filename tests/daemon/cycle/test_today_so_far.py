@@ -29,13 +29,13 @@ SERIES = FLOW | {"reissue_at": "15:00", "horizon": 2}
 @pytest.fixture
 def steps(monkeypatch):
     """The hours that each of the engine's steps was given."""
-    seen, step = [], advance._advancing
+    seen, step = [], advance._prepared
 
     def noting(spec, state, history, *rest, **options):
         seen.append(history.hours)
         return step(spec, state, history, *rest, **options)
 
-    monkeypatch.setattr(advance, "_advancing", noting)
+    monkeypatch.setattr(advance, "_prepared", noting)
     return seen
 
 

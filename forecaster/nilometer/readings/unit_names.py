@@ -1,6 +1,7 @@
 """The unit that the name of a field or column spells."""
 
 import re
+from functools import lru_cache
 
 _VOLUMES = {
     "m3": "m3|cbm|cubic met(?:er|re)s?",
@@ -43,6 +44,7 @@ def words_of(name: str) -> str:
     return re.sub(" ?/ ?", "/", re.sub(r"(?:[^\w/]|_)+", " ", spaced)).strip()
 
 
+@lru_cache(maxsize=256)
 def unit_in(name: str) -> str | None:
     """
     >>> [unit_in(name) for name in ("flow_lps", "Inflow (m³/h)", "volume_m3", "chlorine mg/l", "level")]

@@ -6,12 +6,12 @@ under a millisecond, so it does not show, and a later issue's point always follo
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from nilometer.columns import COLUMNS
 from nilometer.day_outlook import PEAK_COLUMNS
 from nilometer.periods import DAY, DAYS, HOUR
-from nilometerd.connectors.influx.lines import NS, Integer, Value, line, prefix
+from nilometer.readings.edges import days_of, edges_s
+from nilometerd.connectors.influx.lines import NS, Integer, Value, line, point, prefix
 from nilometerd.records import Issue, Series
 
 HOURS = "forecast_hour"
@@ -21,22 +21,21 @@ MEASUREMENTS = (HOURS, DAYS_OF_HOURS)
 _FURTHEST_S = int((HOUR.durations.longest_horizon + DAYS).total_seconds())
 
 
-def render(series: Series, issue: Issue, leads: list[dict[str, Value]]) -> Iterator[str]:
-    """`leads` holds the fields of each hour that is to be written."""
+def render(series: Series, issue: Issue, leads: list[str]) -> Iterator[str]:
+    """`leads` holds the `field_text` of each hour that is to be written."""
     tags, calendar = {"series_id": series.series_id}, series.calendar
-    hours, days = prefix(HOURS, series.tags | tags), replace(calendar, period=DAY)
+    hours, days = prefix(HOURS, series.tags | tags), days_of(calendar)
 
     def time_ns(start_s: int) -> int:
         return start_s * NS + issue.issued_s - (start_s - _FURTHEST_S)
 
-    revision: dict[str, Value] = {"revision": Integer(issue.revision)}
-    for ahead, fields in enumerate(leads):
-        numbered = fields | revision | {"lead": Integer(ahead + 1)}
-        yield line(hours, numbered, time_ns(calendar.start_s(issue.origin + ahead)))
+    *starts_s, end_s = edges_s(calendar, issue.origin, issue.origin + len(leads)).tolist()
+    for lead, (text, start_s) in enumerate(zip(leads, starts_s, strict=True), 1):
+        yield point(hours, f"{text},revision={issue.revision}i,lead={lead}i", time_ns(start_s))
     for lead, one in enumerate(issue.days, 1):
-        if days.start_s(one.day + 1) > calendar.start_s(issue.origin + len(leads)):
+        if days.start_s(one.day + 1) > end_s:
             break
-        fields = {
+        fields: dict[str, Value] = {
             **dict(zip((*COLUMNS, *PEAK_COLUMNS), (*one.numbers, *one.peak), strict=True)),
             "date": DAY.date_of(one.day).isoformat(),
             "statistic": "mean" if one.averaged else "sum",
@@ -49,5 +48,6 @@ def render(series: Series, issue: Issue, leads: list[dict[str, Value]]) -> Itera
             "unit": series.unit,
             "issued_at": Integer(issue.issued_s),
             "lead": Integer(lead),
+            "revision": Integer(issue.revision),
         }
-        yield line(prefix(DAYS_OF_HOURS, tags), fields | revision, time_ns(days.start_s(one.day)))
+        yield line(prefix(DAYS_OF_HOURS, tags), fields, time_ns(days.start_s(one.day)))

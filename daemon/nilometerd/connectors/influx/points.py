@@ -4,6 +4,7 @@ No point is rewritten. A forecast has a `revision` tag for that. A reading or ev
 one nanosecond for each second of `written_at`, which sets later writes apart without adding series.
 """
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
@@ -11,11 +12,12 @@ from typing import Any
 
 from nilometer.columns import COLUMNS
 from nilometer.periods import MONTH
+from nilometer.readings.edges import edges_s
 from nilometer.seasons import EXCEEDANCE_COLUMNS, SEASON_COLUMNS, SeasonOutlook
 from nilometerd import statuses
 from nilometerd.connectors.influx import hour_points
 from nilometerd.connectors.influx.lines import NS as NS
-from nilometerd.connectors.influx.lines import Integer, Value, line, prefix
+from nilometerd.connectors.influx.lines import Integer, Value, field_text, line, number_rows, point, prefix
 from nilometerd.connectors.sink import Writer
 from nilometerd.records import (
     LEADS_WRITTEN,
@@ -52,6 +54,7 @@ _ALERTS = {
     "meter_fault": "meter fault",
     "unit_changed": "unit changed",
 }
+_READING_NUMBERS = ("value", "raw", "estimated_share", "error", "naive_error", *COLUMNS)
 _SCORES = ("scored", "mae", "naive_mae", "skill", "coverage_80", "coverage_95")
 _SUMMARISED = ("model", "data_age", "version", *_SCORES, "capacity_chance", "minimum_chance", "night_flow")
 
@@ -95,24 +98,27 @@ def _forecast(series: Series, issue: Issue) -> Iterator[str]:
         yield from hour_points.render(series, issue, leads)
         return
     tagged = prefix(FORECAST, {**series.tags, "series_id": series.series_id, "revision": str(issue.revision)})
-    for ahead, fields in enumerate(leads):
-        yield line(f"{tagged},lead={ahead + 1}", fields, series.calendar.start_s(issue.origin + ahead) * NS)
+    starts_s = edges_s(series.calendar, issue.origin, issue.origin + len(leads) - 1).tolist()
+    for lead, (fields, start_s) in enumerate(zip(leads, starts_s, strict=True), 1):
+        yield point(f"{tagged},lead={lead}", fields, start_s * NS)
 
 
-def _leads(series: Series, issue: Issue) -> list[dict[str, Value]]:
+def _leads(series: Series, issue: Issue) -> list[str]:
+    """The `field_text` of each lead that is written."""
+    overall = {name: value for name, value in issue.overall.items() if name != LEADS_WRITTEN}
     shared: dict[str, Value] = {
         "model": issue.model,
         "data_age": issue.data_age,
         "issued_at": Integer(issue.issued_s),
         "unit": series.unit,
-        "capacity": issue.overall.get("capacity"),
-        "minimum": issue.overall.get("minimum"),
+        "capacity": overall.pop("capacity", None),
+        "minimum": overall.pop("minimum", None),
     }
-    rows = list(zip(*issue.leads.values(), strict=True))[: issue.leads_written]
-    leads = [dict(zip(issue.leads, values, strict=True)) | shared for values in rows]
-    for ahead, fields in enumerate(leads if issue.notes else ()):
-        fields["adjustment"] = issue.note(ahead)
-    leads[0] |= {name: value for name, value in issue.overall.items() if name != LEADS_WRITTEN}
+    rows, text = list(zip(*issue.leads.values(), strict=True))[: issue.leads_written], field_text(shared)
+    leads = [numbers + text for numbers in number_rows(tuple(issue.leads), rows)]
+    for ahead in range(len(leads)) if issue.notes else ():
+        leads[ahead] += field_text({"adjustment": issue.note(ahead)})
+    leads[0] += field_text(overall)
     return leads
 
 
@@ -134,17 +140,17 @@ def _seasons(series: Series, issue: Issue) -> Iterator[str]:
         yield line(prefix(SEASON, tags), fields, series.calendar.start_s(issue.origin) * NS)
 
 
-def season_outlook(name: str, point: dict[str, Any]) -> SeasonOutlook | None:
+def season_outlook(name: str, stored: dict[str, Any]) -> SeasonOutlook | None:
     """The inverse of `_seasons`. None for a point that another program wrote."""
     with suppress(KeyError, TypeError, ValueError):
         return SeasonOutlook(
             name,
-            MONTH.index_of(date.fromisoformat(point["first_day"])),
-            int(point["months"]),
-            point["statistic"] == "mean",
-            [float(point[column]) for column in EXCEEDANCE_COLUMNS],
-            None if point.get("normal") is None else float(point["normal"]),
-            *(int(point[count]) for count in ("normal_years", "measured", "estimated")),
+            MONTH.index_of(date.fromisoformat(stored["first_day"])),
+            int(stored["months"]),
+            stored["statistic"] == "mean",
+            [float(stored[column]) for column in EXCEEDANCE_COLUMNS],
+            None if stored.get("normal") is None else float(stored["normal"]),
+            *(int(stored[count]) for count in ("normal_years", "measured", "estimated")),
         )
     return None
 
@@ -152,13 +158,17 @@ def season_outlook(name: str, point: dict[str, Any]) -> SeasonOutlook | None:
 def _changes(changes: Changes) -> Iterator[str]:
     tags, written_s = {"series_id": changes.series_id}, changes.written_s
     stamp, readings = {"written_at": Integer(written_s)}, prefix(READING, tags)
-    for one in changes.readings:
-        fields: dict[str, Value] = {"value": one.value, "raw": one.raw, "flag": one.flag}
-        fields["estimated_share"] = one.estimated_share
-        fields |= dict(zip(COLUMNS, one.numbers, strict=False), error=one.error, naive_error=one.naive_error)
-        yield line(readings, fields | stamp, one.start_s * NS + written_s)
+    stamped, unforecast = field_text(stamp), [math.nan] * len(COLUMNS)
+    rows = [
+        (one.value, one.raw, one.estimated_share, one.error, one.naive_error, *(one.numbers or unforecast))
+        for one in changes.readings
+    ]
+    for one, numbers in zip(changes.readings, number_rows(_READING_NUMBERS, rows), strict=True):
+        yield point(
+            readings, numbers + field_text({"flag": one.flag}) + stamped, one.start_s * NS + written_s
+        )
     for event in changes.events:
-        fields = {"kind": event.kind, "text": event.text, **stamp}
+        fields: dict[str, Value] = {"kind": event.kind, "text": event.text, **stamp}
         yield line(prefix(EVENT, tags), fields, event.time_s * NS + written_s)
     for episode in changes.episodes:
         times = {

@@ -19,14 +19,13 @@ from nilometer.readings.flags import Flag
 from nilometer.screening import Cause
 from nilometerd.config import Config, SeriesConfig
 from nilometerd.config.section import did_you_mean
-from nilometerd.config.series import MOST_REVISIONS
 from nilometerd.config.sources import Covariate, Predictor
 from nilometerd.connectors.files.source import FileSource
-from nilometerd.connectors.influx import Influx, InfluxError, NoSuchDatabaseError, hour_points
+from nilometerd.connectors.influx import Influx, InfluxError, NoSuchDatabaseError
 from nilometerd.connectors.influx.catalogue import finite_retention, makes_databases, try_reading, try_writing
 from nilometerd.connectors.influx.diagnosis import WRONG_PRECISION
-from nilometerd.connectors.influx.points import SIDE_MEASUREMENTS, WATCH_SERIES
-from nilometerd.connectors.influx.spans import HOURS_ON_CORE
+from nilometerd.connectors.influx.limits import lack_of_room, output_size
+from nilometerd.connectors.influx.spans import DAYS_ON_CORE, HOURS_ON_CORE
 from nilometerd.connectors.weather.feed import WeatherFeeds
 from nilometerd.definition import spec_for
 from nilometerd.ids import series_id_of
@@ -34,8 +33,6 @@ from nilometerd.ingest import Fetched, SeriesReader
 from nilometerd.ingest.diagnosis import is_no_counter, is_summed_flow
 
 Level = Literal["ok", "note", "warning", "failed"]
-
-_SERIES_LIMIT = 1_000_000  # InfluxDB 1.x's default max-series-per-database.
 
 
 class Finding(NamedTuple):
@@ -141,9 +138,9 @@ class Preflight:
 
     def _read(self, reader: SeriesReader, spec: Spec) -> Iterator[Fetched]:
         """The training window or, if that is empty, whatever is older."""
-        recent = reader.read(self.now_s, reader.calendar.index_at(self.now_s) - spec.window)
+        recent = reader.read(self.now_s, reader.calendar.index_at(self.now_s) - spec.window, maybe_large=True)
         one = next(recent, None)
-        return chain([one], recent) if one else reader.read(self.now_s, None)
+        return chain([one], recent) if one else reader.read(self.now_s, None, maybe_large=True)
 
     def _locations(self, reader: SeriesReader, lacking: set[str], stopped: set[str]) -> Iterator[Finding]:
         """Parts, older history, covariates and predictors that hold nothing, and what was made of each file."""
@@ -188,30 +185,15 @@ class Preflight:
             remedy = "Name an `output_database` that keeps them longer."
             text = f"{kept}, so forecasts will be {fate} after that. {remedy}"
             yield Finding("failed" if refused else "warning", "Output", text)
-        if influx.release() >= (3,) and any(one.period.subdaily for one in self.config.series):
-            yield Finding("note", "Output", HOURS_ON_CORE)
-        leads = sum(
-            self._counts[one.name] * one.horizon for one in self.config.entries if not one.period.subdaily
-        )
-        hourly = sum(self._counts[one.name] for one in self.config.entries if one.period.subdaily)
-        fewest = (
-            1
-            + leads
-            + hourly * (len(hour_points.MEASUREMENTS) + WATCH_SERIES)
-            + self._counts.total() * len(SIDE_MEASUREMENTS)
-        )
-        most = fewest + leads * MOST_REVISIONS
-        size = f"{fewest:,} InfluxDB series in {database!r}"
-        text = f"The output makes {size}, and up to {most:,} with revisions."
-        if too_many := most > _SERIES_LIMIT and influx.release() < (2,):
-            text += " InfluxDB 1.x allows a million: raise max-series-per-database."
-        yield Finding("warning" if too_many else "ok", "Output", text)
+        size = output_size((one, self._counts[one.name]) for one in self.config.entries)
+        if warning := lack_of_room(influx, size):
+            yield Finding("warning", "Output", warning)
+        else:
+            made = f"{size.fewest:,} InfluxDB series in {database!r}"
+            yield Finding("ok", "Output", f"The output makes {made}, and up to {size.most:,} with revisions.")
         if influx.release() >= (3,):
-            text = (
-                "If this is InfluxDB 3 Core and something writes to it more often than every few minutes, "
-                "Grafana's forecast charts need a higher --query-file-limit. docs/influxdb.md has the figures."
-            )
-            yield Finding("note", "Output", text)
+            hourly = any(one.period.subdaily for one in self.config.series)
+            yield Finding("note", "Output", HOURS_ON_CORE if hourly else DAYS_ON_CORE)
 
 
 def _history_kept(influx: Influx, series: SeriesConfig, spec: Spec) -> Iterator[Finding]:

@@ -23,6 +23,7 @@ class InfluxConfig(Section):
     password_file: ConfigPath | None = None
     timeout: Duration = timedelta(seconds=60)
     gzip: bool | None = None
+    warn_of_series_limit: bool = True
     verify_tls: bool = True
     ca_file: ConfigPath | None = None
     cert_file: ConfigPath | None = None

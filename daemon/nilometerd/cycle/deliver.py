@@ -2,12 +2,15 @@
 
 import logging
 import math
+import time
 from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 
 from nilometer.periods import Calendar
 from nilometerd.connectors.influx import InfluxError, NoSuchDatabaseError
-from nilometerd.connectors.sink import Sink
+from nilometerd.connectors.influx.errors import SeriesLimitError
+from nilometerd.connectors.sink import Refusal, Sink
 from nilometerd.cycle import ownership, refill
 from nilometerd.cycle.backoff import Backoff
 from nilometerd.cycle.fleet import Fleet
@@ -22,6 +25,8 @@ log = logging.getLogger(__name__)
 
 STATUS_EVERY_S = 3600
 HEARTBEAT_EVERY_S = 900
+CONFIRMED_S = 5.0
+"""Within a poll, writes rest on a check of the output's owner that is at most this old."""
 POINTS_PER_REQUEST = 5000
 """The batch size that InfluxDB's manual advises."""
 
@@ -44,7 +49,14 @@ class Delivery:
         self._backoff = Backoff()
         self._statuses_s = self._heartbeat_s = self._offered_s = -math.inf
         self._reconciled_s = math.inf
-        self._objection = ""
+        self._objection, self._refused = "", False
+        """A full database refuses request after request, which is logged once in each delivery."""
+        self._writer, self._confirmed_s = ThreadPoolExecutor(1, "writer"), -math.inf
+        self._writing: tuple[dict[int, Output], Future[Refusal | None]] | None = None
+        """The one request that is under way. Its rows stay in the outbox until it has been answered."""
+
+    def close(self) -> None:
+        self._writer.shutdown()
 
     def reconcile(self, calendars: Collection[Calendar], now_s: float) -> bool:
         """Claim the sink and look up what it holds. Returns whether it had lost output, which is queued again.
@@ -55,6 +67,7 @@ class Delivery:
         if now_s < self._reconciled_s and not (self._barred or self._backoff.waiting(now_s)):
             self._reconciled_s = math.inf
             with self._attempt(now_s):
+                self._await_write()
                 if sink.writer.claim:
                     ownership.confirm(db, sink, now_s)
                 self._barred = not ownership.claim(db, sink, now_s)
@@ -65,11 +78,19 @@ class Delivery:
                     sink.write([Heartbeat({}, now_s)], now_s)
                     refill.refill(db, sink, int(now_s), self._beat)
                     lost = True
-                self.reconciler.run({c.start_s(c.index_at(now_s)) for c in calendars}, int(now_s))
+                starts_s = {one.start_s(one.index_at(now_s)) for one in calendars}
+                self.reconciler.run(self._fleet.every(), starts_s, int(now_s))
                 # Before any forecast, so that of two daemons that start together one gives way in time.
                 sink.write([Heartbeat({}, now_s)], now_s)
                 self._statuses_s, self._reconciled_s = -math.inf, int(now_s)
         return lost
+
+    def send_ahead(self, now_s: float) -> None:
+        """Start on what waits, so that InfluxDB stores it while the cycle goes on. A `flush` must follow."""
+        if now_s >= self._reconciled_s and not self._backoff.failure:
+            with self._attempt(now_s):
+                if time.monotonic() - self._confirmed_s < CONFIRMED_S or self._confirm(now_s):
+                    self._send_outbox(now_s)
 
     def flush(self, clock: Callable[[], float], health: Health, *, heartbeat: bool) -> bool:
         """Write what waits, and note in `health` how that went. Returns whether there was anything to do."""
@@ -86,13 +107,13 @@ class Delivery:
         attempted = wanted and now_s >= self._reconciled_s and not self._backoff.waiting(now_s)
         if attempted:
             with self._attempt(now_s):
-                ownership.confirm(self._db, self._sink, now_s)
-                if self._notice_loss():
+                if not self._confirm(now_s):
                     return False
                 self._offer_refused(now_s)
                 self._send_outbox(now_s)
+                self._await_write()
                 self._send_statuses(clock(), health)
-                self._heartbeat_s = now_s
+                self._heartbeat_s, self._confirmed_s, self._refused = now_s, -math.inf, False
                 if self._backoff.passed():
                     log.info("InfluxDB can be written to again")
         news = health.output_failure != self._backoff.failure
@@ -101,18 +122,34 @@ class Delivery:
             health.output_failure = self._backoff.failure
         return attempted or news
 
+    def _confirm(self, now_s: float) -> bool:
+        """Whether the sink still holds what was written. Raises if another writer has taken it."""
+        self._await_write()
+        ownership.confirm(self._db, self._sink, now_s)
+        self._confirmed_s = time.monotonic()
+        return not self._notice_loss()
+
     def _send_outbox(self, now_s: float) -> None:
+        """The last request is left under way."""
+        self._await_write()
         for batch in _requests((n, outbox.record(self._db, n)) for n in outbox.waiting(self._db)):
-            numbers, records = list(batch), list(batch.values())
-            refusal = self._sink.write(records, int(now_s))
-            kept = {numbers[position] for position in refusal.positions} if refusal else set()
-            with transaction(self._db):
-                outbox.remove(self._db, batch.keys() - kept)
-                if refusal:
-                    outbox.mark_refused(self._db, kept, str(refusal.error))
-                    points, why = refusal.points, refusal.error
-                    log.error("InfluxDB refused %d points, which are kept and offered again: %s", points, why)
-            self.delivered += sum(map(_points, records))
+            self._await_write()
+            self._writing = batch, self._writer.submit(self._sink.write, list(batch.values()), int(now_s))
+
+    def _await_write(self) -> None:
+        if self._writing is None:
+            return
+        (batch, answer), self._writing = self._writing, None
+        numbers, refusal = list(batch), answer.result()
+        kept = {numbers[position] for position in refusal.positions} if refusal else set()
+        with transaction(self._db):
+            outbox.remove(self._db, batch.keys() - kept)
+            if refusal:
+                outbox.mark_refused(self._db, kept, str(refusal.error))
+        if refusal and not (self._refused and isinstance(refusal.error, SeriesLimitError)):
+            self._refused, points, why = True, refusal.points, refusal.error
+            log.error("InfluxDB refused %d points, which are kept and offered again: %s", points, why)
+        self.delivered += sum(map(_points, batch.values()))
 
     def _offer_refused(self, now_s: float) -> None:
         """The operator may have removed the cause."""

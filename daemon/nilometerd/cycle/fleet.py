@@ -43,6 +43,11 @@ class Fleet:
         for number in sorted(stored.keys() - self.series.keys(), reverse=True):
             self._retired[frozenset(stored[number].tags.items())].append(stored[number])
 
+    def every(self) -> list[Series]:
+        """With those that the config no longer defines."""
+        retired = (one for alike in self._retired.values() for one in alike if one.id not in self.series)
+        return [*self.series.values(), *(one._replace(active=False) for one in retired)]
+
     def retired(self, tags: dict[str, str]) -> list[Series]:
         """The series with these tags whose definition has left the config, newest first."""
         return [one for one in self._retired.get(frozenset(tags.items()), ()) if one.name not in self.members]
@@ -76,10 +81,14 @@ class Fleet:
         entry, key = definition.entry, definition.readings_key
         series = series_table.named(self._db, series_id)
         if series is None or series.readings_key != key:
-            series = Series(series_id, entry.name, tags, definition.calendar, entry.reported_unit, key)
+            shown = series.display_name if series else None
+            series = Series(
+                series_id, entry.name, tags, definition.calendar, entry.reported_unit, key, display_name=shown
+            )
         series = self._displayed(definition, series_table.save(self._db, series._replace(active=True)))
         self.series[series.id] = series
         return series
 
     def _displayed(self, definition: Definition, series: Series) -> Series:
-        return series_table.displayed_as(self._db, series, definition.entry.own(series.tags).display_name)
+        name = definition.entry.own(series.tags).display_name or None
+        return series if name == series.display_name else series_table.displayed_as(self._db, series, name)

@@ -8,6 +8,7 @@ from nilometer.engine import schedule
 from nilometer.engine.advance import Advanced
 from nilometer.engine.state import Job, TrainingResult
 from nilometer.errors import TooFewReadingsError
+from nilometer.so_far import SoFar
 from nilometerd import statuses
 from nilometerd.cycle import (
     adjusting,
@@ -47,12 +48,19 @@ def take_in(context: Context, state: SeriesState, arrival: Arrival, records: Rec
     return state
 
 
-def conclude(context: Context, state: SeriesState, advanced: Advanced | None, records: Records) -> Transition:
+def conclude(
+    context: Context,
+    state: SeriesState,
+    advanced: Advanced | None,
+    records: Records,
+    today: SoFar | None = None,
+) -> Transition:
+    """`today` is what the step saw of the day in progress."""
     # Each of the two rises without fail, but neither follows the other into a future that never was.
     after_issue_s, after_write_s = state.latest_issued_s + 1, state.published.written_s + 1
     present_s = max(filter(context.is_present, (context.now_s, after_issue_s, after_write_s)))
     if advanced:
-        state = _take_step(context, state, advanced, max(present_s, after_issue_s), records)
+        state = _take_step(context, state, advanced, max(present_s, after_issue_s), today, records)
         state = _settle_at_once(context, state, records)
     state = watching.tell(context, state, records)
     if records.has_changes:
@@ -73,7 +81,7 @@ def unpublished(state: SeriesState) -> SeriesState:
 
 def _follow_config(context: Context, state: SeriesState) -> SeriesState:
     old, new = state.keys, context.definition.keys
-    if old == replace(new, rules=old.rules):
+    if old == new or old == replace(new, rules=old.rules):
         return state
     state = redefinition.follow_config(context.definition, state)
     reissue = (old.recipe, old.limits) != (new.recipe, new.limits) and state.step.origin is not None
@@ -238,7 +246,12 @@ def _without_forecast(context: Context, state: SeriesState, cause: str) -> Serie
 
 
 def _take_step(
-    context: Context, state: SeriesState, advanced: Advanced, issued_s: int, records: Records
+    context: Context,
+    state: SeriesState,
+    advanced: Advanced,
+    issued_s: int,
+    today: SoFar | None,
+    records: Records,
 ) -> SeriesState:
     engine, outlook = advanced
     if isinstance(outlook, TooFewReadingsError):
@@ -246,7 +259,7 @@ def _take_step(
     if isinstance(outlook, Exception):
         raise outlook
     reason = stages.REASONS[stages.stage(context, state)]
-    revised = revisions.revise(context, state, adjusting.applied(state, outlook), reason, issued_s)
+    revised = revisions.revise(context, state, adjusting.applied(state, outlook), reason, issued_s, today)
     standing, records.issue, records.completed = revised
     issues = (*state.issues, records.issue) if records.issue else state.issues
     owed = bool(state.history.window.hours and context.phase.reissue_s) and stages.may_be_of_record(

@@ -26,6 +26,7 @@ AT_ONCE, THEN_EVERY_S = 20, 180
 """The rate of messages about conditions. Changes beyond it wait, and are told together."""
 STOP_PATIENCE_S = 2.0
 
+_WARNED = "notify output warning"
 _EPISODES, _WAITING, _PLANNED, _PACE = "notify episodes", "notify waiting", "notify plan", "notify pace"
 
 
@@ -66,6 +67,17 @@ class Notifier:
             if news:
                 remember(self._db, _PACE, rested_s + THEN_EVERY_S)
                 self._queue(messages.of_changes(news, self._config, now_s))
+
+    def warn_of_output(self, warning: str | None, now_s: int) -> None:
+        """Tell once that InfluxDB is running out of room, and again only if it has had room since."""
+        if bool(warning) != bool(recall(self._db, _WARNED)):
+            with transaction(self._db):
+                remember(self._db, _WARNED, bool(warning))
+                if warning:
+                    title, expires_s = "InfluxDB needs room for more series", now_s + messages.KEPT_S
+                    self._queue(
+                        messages.composed(title, [warning], "warning", self._config, now_s, expires_s)
+                    )
 
     def queue_plan(self, now_s: int) -> None:
         day = plan.due_for(self._config, now_s)

@@ -2,19 +2,22 @@
 
 import logging
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import nullcontext
 
 from nilometer.errors import NilometerError
 from nilometer.periods import DAY_S
 from nilometer.readings.context import thinned_since
 from nilometerd.connectors.influx import UnreachableError
 from nilometerd.connectors.influx.influxql import EARLIEST_S
+from nilometerd.connectors.influx.shares import VALUES_PER_SHARE
 from nilometerd.cycle.audit import Audit
 from nilometerd.cycle.backoff import Backoff
 from nilometerd.cycle.batch import Arrival, Transition, batches
 from nilometerd.cycle.fleet import Fleet
 from nilometerd.definition import Definition, Phase
 from nilometerd.ingest import SeriesReader
+from nilometerd.ingest.fingerprint import Stretch
 from nilometerd.ingest.summaries import shortest_retention_s
 from nilometerd.state.database import Database, recall, remember
 
@@ -24,7 +27,7 @@ REREAD_EVERY_S = DAY_S
 
 
 class Poller:
-    """Reads the series of one definition. Each batch that it yields is committed before it goes on."""
+    """Reads the series of one definition. After an empty batch, all before it must have been committed."""
 
     def __init__(
         self,
@@ -41,6 +44,7 @@ class Poller:
         """Set if its last poll could not reach the server."""
         self._reader, self._fleet, self._db, self._every_s = reader, fleet, db, every_s
         self._members, self._backoff = fleet.members[definition.entry.name], Backoff()
+        self._from_files = all(term.file for term in definition.entry.terms())
         self._digests: dict[str, int] = {}
         self._audit = Audit(definition, reader, db, beat)
         self._thinned_key = f"thinned {definition.readings_key}"
@@ -88,6 +92,7 @@ class Poller:
             if failure:
                 log.info("%s: its source can be read again", name)
         except (NilometerError, OSError) as error:
+            yield []
             self.outage = error if isinstance(error, UnreachableError) else None
             self._backoff.failed(error, now_s, self._every_s)
             if self.failure != failure:
@@ -97,22 +102,27 @@ class Poller:
             seen.clear()
         due = self._members if moved or self.failure != failure else reread
         yield from batches([Arrival(series_id) for series_id in due if series_id not in seen])
+        yield []
         # Only its stored state shows that a series which has gone silent was defined anew.
         if self._unread and not self.failure:
             self._polled_s = None
 
-    def note(self, series_id: str, outcome: Transition | Exception) -> None:
-        """Have the next poll make up for what a series still lacks."""
-        if isinstance(outcome, Exception):
-            self._digests.pop(series_id, None)
-            return
-        history = outcome.state.history
-        if not history.complete or history.moved:
-            self._unread.add(series_id)
-        since = thinned_since(history.flagged, self.phase.origin - history.window.period.spans.reread)
-        if since != self._thinned.get(series_id):
-            self._thinned.pop(series_id, None)
-            self._thinned |= {} if since is None else {series_id: since}
+    def note(self, committed: Mapping[str, Transition | Exception]) -> None:
+        """Have the next poll make up for what each series still lacks."""
+        rethinned = False
+        for series_id, outcome in committed.items():
+            if isinstance(outcome, Exception):
+                self._digests.pop(series_id, None)
+                continue
+            history = outcome.state.history
+            if not history.complete or history.moved:
+                self._unread.add(series_id)
+            since = thinned_since(history.flagged, self.phase.origin - history.window.period.spans.reread)
+            if since != self._thinned.get(series_id):
+                self._thinned.pop(series_id, None)
+                self._thinned |= {} if since is None else {series_id: since}
+                rethinned = True
+        if rethinned:
             remember(self._db, self._thinned_key, self._thinned)
 
     def _read(self, now_s: int) -> Iterator[list[Arrival]]:
@@ -120,22 +130,25 @@ class Poller:
         oldest, polled_key = origin - definition.kept, f"polled {definition.readings_key}"
         rereading = self._reread_s is None or not 0 <= now_s - self._reread_s < REREAD_EVERY_S
         polled = recall(self._db, polled_key)
-        from_files = all(term.file for term in definition.entry.terms())
-        if not self._members or polled is None or from_files:
-            yield from self._fetch(now_s, oldest, whole=True)
-        else:
-            recent = min(polled, origin) - (spans.reread if rereading else spans.poll)
-            yield from self._fetch(now_s, max(recent, oldest), whole=False)
-            if rereading:  # A young series' older history may have been loaded since.
-                members = map(self._fleet.series.__getitem__, self._members.values())
-                young = (series for series in members if series.summary is None or series.summary.fallback)
-                self._unread |= {series.series_id for series in young if series.status != "waiting"}
-        yield from self._read_whole(now_s, oldest)
-        for changed in () if from_files else self._audit.changed(self._members, now_s):
-            self._doubted |= changed
-            self._unread |= changed
+        no_audit = nullcontext[Iterable[set[str]]](())
+        with no_audit if self._from_files else self._audit.during(self._members, now_s) as audited:
+            if self._from_files:
+                yield from self._fetch(now_s, oldest, whole=True)
+            elif not self._members or polled is None:
+                yield from self._fetch(now_s, oldest, whole=True, fingerprinted=self._audit.stretch(now_s))
+            else:
+                recent = min(polled, origin) - (spans.reread if rereading else spans.poll)
+                yield from self._fetch(now_s, max(recent, oldest), whole=False)
+                if rereading:  # A young series' older history may have been loaded since.
+                    members = map(self._fleet.series.__getitem__, self._members.values())
+                    young = (one for one in members if one.summary is None or one.summary.fallback)
+                    self._unread |= {series.series_id for series in young if series.status != "waiting"}
             yield from self._read_whole(now_s, oldest)
-        if rereading and self._members and not from_files:
+            for changed in audited:
+                self._doubted |= changed
+                self._unread |= changed
+                yield from self._read_whole(now_s, oldest)
+        if rereading and self._members and not self._from_files:
             self._expiry(now_s)
         if polled != origin:
             remember(self._db, polled_key, origin)
@@ -151,6 +164,7 @@ class Poller:
             yield [one._replace(expiry=expiry) if one.series_id in self._doubted else one for one in batch]
         silent = self._unread & self._members.keys()
         yield from batches([Arrival(series_id, complete=True) for series_id in silent])
+        yield []
         self._unread.clear()
         self._doubted.clear()
 
@@ -166,11 +180,30 @@ class Poller:
         return self.definition.calendar.index_at(expired_s) + 1
 
     def _fetch(
-        self, now_s: int, first: int, *, whole: bool, only: set[str] | None = None
+        self,
+        now_s: int,
+        first: int,
+        *,
+        whole: bool,
+        only: set[str] | None = None,
+        fingerprinted: Stretch | None = None,
     ) -> Iterator[list[Arrival]]:
         known = {} if only else self._digests
-        for found in batches(self._reader.read(now_s, first, known=known, only=only, thinned=self._thinned)):
+        large = whole or len(self._members) > VALUES_PER_SHARE
+        digested = max(first, self.phase.origin - self.definition.spec.period.spans.poll)
+        read = self._reader.read(
+            now_s,
+            first,
+            known=known,
+            only=only,
+            thinned=self._thinned,
+            fingerprinted=fingerprinted,
+            maybe_large=large,
+            digested=None if self._from_files else digested,
+        )
+        for found in batches(read):
             if whole:
+                self._audit.note(found)
                 self._unread -= {one.series_id for one in found}
             else:
                 self._unread |= {one.series_id for one in found if one.series_id not in self._members}
@@ -178,3 +211,4 @@ class Poller:
             if only is None:
                 self._digests.update((one.series_id, one.digest) for one in found)
             yield [Arrival(one.series_id, one, whole) for one in found]
+        yield []

@@ -10,9 +10,9 @@ from operator import attrgetter
 
 from nilometer.columns import COLUMNS, MODEL_COLUMNS
 from nilometerd.connectors.sink import Sink, StoredLead
+from nilometerd.cycle.batch import batches
 from nilometerd.records import LEADS_WRITTEN, Issue, Series
 from nilometerd.state import issues, outbox
-from nilometerd.state import series as series_table
 from nilometerd.state.database import Database, transaction
 
 
@@ -21,23 +21,25 @@ class Reconciler:
         self._db, self._sink, self._beat = db, sink, beat
         self._unclaimed: dict[str, list[StoredLead]] = {}
 
-    def run(self, starts_s: Collection[int], now_s: int) -> None:
+    def run(self, known: Collection[Series], starts_s: Collection[int], now_s: int) -> None:
         """Square the state with the sink, for the open periods, which began at `starts_s`, and undelivered ones."""
         db, waiting_s = self._db, outbox.oldest_origins_s(self._db)
         since_s = min([max(starts_s), *waiting_s.values()])
-        found, known = self._forecasts(since_s, starts_s, sample=True), series_table.every(db)
+        found = self._forecasts(since_s, starts_s, sample=True)
 
         def remote(series: Series) -> list[Issue]:
+            self._beat()
             first = series.calendar.index_at(min(now_s, waiting_s.get(series.name, now_s)))
             return _as_issues(series, found.get(series.series_id, []), first, now_s)
 
         served = {series.series_id for series in known if series.active}
         if found.keys() - served or not all(_all_known(db, series, remote(series)) for series in known):
+            found.clear()  # Both at once could take a large fleet's daemon over its memory.
             found = self._forecasts(since_s, starts_s, sample=False)
-        with transaction(db):
-            for series in known:
-                self._beat()
-                _reconcile(db, series, remote(series), series.calendar.index_at(now_s), now_s)
+        for batch in batches(known):
+            with transaction(db):
+                for series in batch:
+                    _reconcile(db, series, remote(series), series.calendar.index_at(now_s), now_s)
         self._unclaimed = {series_id: found[series_id] for series_id in found.keys() - served}
 
     def _forecasts(

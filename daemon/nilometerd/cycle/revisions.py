@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from nilometer import risk, so_far
+from nilometer import risk
 from nilometer.columns import COLUMNS, MODEL_COLUMNS, SO_FAR_COLUMNS, TOTAL_COLUMNS
 from nilometer.composition import Composition
 from nilometer.engine.daily_totals import daily_totals
 from nilometer.engine.step import Outlook
+from nilometer.so_far import SoFar
 from nilometerd.config.series import MOST_REVISIONS
-from nilometerd.cycle import adjusting, stages
+from nilometerd.cycle import adjusting
 from nilometerd.cycle.batch import Context
 from nilometerd.records import LEADS_WRITTEN, Issue, Note, Reason
 from nilometerd.state.checkpoints import SeriesState
@@ -25,14 +26,21 @@ class Revised(NamedTuple):
     completed: Issue | None = None
 
 
-def revise(context: Context, state: SeriesState, outlook: Outlook, reason: Reason, issued_s: int) -> Revised:
+def revise(
+    context: Context,
+    state: SeriesState,
+    outlook: Outlook,
+    reason: Reason,
+    issued_s: int,
+    today: SoFar | None = None,
+) -> Revised:
     earlier, revision = state.issues, state.next_revision
     # The earlier issues decide, since after a lost state the engine has not seen them.
     of_record = not earlier or (outlook.data_age == 0 and all(issue.data_age for issue in earlier))
     model, numbers = outlook.choice.label, _numbers(context, state, outlook)
     fresh = Issue(outlook.origin, revision, issued_s, "first", model, outlook.data_age, of_record, *numbers)
-    if state.history.window.hours and (seen := so_far.measured(stages.seen(context, state), outlook.origin)):
-        fresh.overall.update(zip(SO_FAR_COLUMNS, map(float, seen), strict=True))
+    if today:
+        fresh.overall.update(zip(SO_FAR_COLUMNS, map(float, today), strict=True))
     fresh = fresh._replace(seasons=outlook.due_seasons, days=daily_totals(context.definition.spec, outlook))
     fresh = fresh._replace(notes=adjusting.notes(state, outlook))
     if composition := state.history.composition:

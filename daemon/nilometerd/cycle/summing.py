@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from nilometer import so_far
 from nilometer.columns import COLUMNS
 from nilometer.engine import excess
 from nilometer.engine.advance import Advanced
@@ -71,4 +72,5 @@ def compute(context: Context, state: SeriesState, total: Sum | None, *, by_opera
     except TooFewReadingsError as error:
         return lifecycle.conclude(context, due, Advanced(state.engine, error), records)
     due = replace(due, history=replace(due.history, window=window, composition=composition))
-    return lifecycle.conclude(context, due, Advanced(engine, outlook), records)
+    today = so_far.measured(stages.seen(context, due), context.origin)
+    return lifecycle.conclude(context, due, Advanced(engine, outlook), records, today)

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from nilometer.formatting import counted
@@ -11,16 +11,16 @@ from nilometerd.config import Config
 from nilometerd.connectors.influx import Influx
 from nilometerd.connectors.influx.sink import InfluxSink
 from nilometerd.connectors.weather.feed import WeatherFeeds
-from nilometerd.cycle import stages, watching
-from nilometerd.cycle.batch import Arrival, Context, Transition
+from nilometerd.cycle.batch import SERIES_PER_BATCH, Arrival, Context, Transition, batches
 from nilometerd.cycle.commit import Store
-from nilometerd.cycle.compute import compute
 from nilometerd.cycle.deliver import Delivery
 from nilometerd.cycle.fleet import Fleet
 from nilometerd.cycle.notifying import Notifier
 from nilometerd.cycle.ownership import writer_for
+from nilometerd.cycle.pipeline import Pipeline
 from nilometerd.cycle.read import Poller
 from nilometerd.cycle.retraining import task_for
+from nilometerd.cycle.room import RoomWatch
 from nilometerd.cycle.sums import Summer
 from nilometerd.definition import Definition
 from nilometerd.ingest import SeriesReader
@@ -36,7 +36,8 @@ log = logging.getLogger(__name__)
 
 Clock = Callable[[], float]
 
-TRAINING_WAIT_S = 0.1
+TRAINING_WAIT_S = 0.25
+"""How long the results of training are gathered for one batch, unless all are done sooner."""
 DELIVER_EVERY_S = 5.0
 """During long work, how often to deliver what is done and to say how things stand."""
 NOTIFY_EVERY_S = 60.0
@@ -70,7 +71,6 @@ class Worker:
         sums = {one: Definition(config, total) for one in definitions if (total := one.entry.total())}
         self.fleet = Fleet(db, [*definitions, *sums.values()])
         weather = WeatherFeeds(config, rehearsal=rehearsal, keeps=True, beat=watchdog.beat)
-        self._lifts = {number: watching.stored_lift(one) for number, one in self.fleet.series.items()}
         self._pollers = {
             one.entry.name: Poller(
                 one,
@@ -83,12 +83,13 @@ class Worker:
             for one in definitions
         }
         self._calendars = {one.calendar for one in definitions}
-        self._delivery, self._destination = None, None
+        self._delivery, self._destination, self._room = None, None, None
         if influx and (influx.config.output_database or not rehearsal):
             sink = InfluxSink(influx, watchdog.beat, writer_for(db, config.state_dir, rehearsal=rehearsal))
             if may_write(sink.destination):
                 self._delivery = Delivery(db, self.fleet, sink, watchdog.beat, every_s)
                 self._destination = sink.destination
+                self._room = RoomWatch(config, influx, self.fleet, watchdog.beat)
         self._store = Store(db, self.fleet, self._delivery.reconciler if self._delivery else None)
         self._totals = self._store.totals
         self._summers = {
@@ -96,6 +97,7 @@ class Worker:
             for one, total in sums.items()
         }
         self._trainer = Trainer(config.workers, config.dask_scheduler, watchdog.training_moved)
+        self._pipeline = Pipeline(self._store, self.fleet, self._trainer.link, watchdog.beat)
         self.notifier = Notifier(config, config.notify, db) if config.notify and not rehearsal else None
         with transaction(db):
             requests.requeue(db)
@@ -109,6 +111,8 @@ class Worker:
             self.notifier.close()
         self._trainer.close()
         self._watchdog.training_ended()
+        if self._delivery:
+            self._delivery.close()
         if self._influx:
             self._influx.close()
 
@@ -122,9 +126,9 @@ class Worker:
             if self._delivery and self._delivery.reconcile(self._calendars, self._now_s):
                 for poller in self._pollers.values():
                     poller.revisit()
-            for poller, arrivals in self._read():
-                self._advance(poller, arrivals)
-            self._start_training()
+            self._poll({poller: [] for poller in self._pollers.values() if poller.is_due(self._now_s)})
+            self._poll(self._start_requests())
+            self._train(TRAINING_WAIT_S)
             for summer in self._summers.values():
                 summer.run(int(self._now_s), training=bool(self._trainer.backlog))
             if not self._trainer.backlog or interrupted():
@@ -164,21 +168,23 @@ class Worker:
             left.append("InfluxDB refused some points; the log says why.")
         return left + (self.notifier.undone() if self.notifier else [])
 
-    def _read(self) -> Iterator[tuple[Poller, list[Arrival]]]:
-        """New readings, then the whole history of series that an operator has asked for, then trained models."""
-        yield from self._poll({poller: [] for poller in self._pollers.values() if poller.is_due(self._now_s)})
-        yield from self._poll(self._start_requests())
-        finished = {one.task.series: one for one in self._trainer.finished(TRAINING_WAIT_S)}
-        for poller, members in self._by_poller(finished).items():
-            yield poller, [Arrival(series.series_id, trained=finished[series.id]) for series in members]
-
-    def _poll(self, rereads: dict[Poller, list[Series]]) -> Iterator[tuple[Poller, list[Arrival]]]:
-        outage = None
+    def _poll(self, rereads: dict[Poller, list[Series]]) -> None:
+        """Take in new readings, and the whole history of the series that are named."""
+        outage, may_train = None, bool(rereads) and not self._trainer.backlog
         for poller, members in rereads.items():
             self._watchdog.beat()
             self._totals["polled"] += 1
             for arrivals in poller.poll(self._now_s, outage, [series.series_id for series in members]):
-                yield poller, arrivals
+                self._put(poller, arrivals)
+                # Training may overlap a long read only if each series that wants it has just been read whole.
+                may_train &= all(arrival.complete for arrival in arrivals)
+                if len(arrivals) == SERIES_PER_BATCH:
+                    if may_train and self._trainer.backlog:
+                        self._put(poller, [])
+                        self._train(0)
+                    if self._delivery:
+                        self._mind_room()
+                        self._delivery.send_ahead(self._now_s)
             outage = outage or poller.outage
 
     def _start_requests(self) -> dict[Poller, list[Series]]:
@@ -200,41 +206,37 @@ class Worker:
                 summer.visit()
         return self._by_poller(started)
 
-    def _advance(self, poller: Poller, arrivals: list[Arrival]) -> list[Transition]:
-        """One batch: load, compute, commit. A series whose request is cancelled meanwhile goes round again."""
-        definition, members = poller.definition, self.fleet.members[poller.definition.entry.name]
-        context = Context(
-            definition, poller.phase, int(self._now_s), self._destination, poller.failure, self._lifts
-        )
-        committed: dict[str, Transition | Exception] = {}
-        while arrivals := [arrival for arrival in arrivals if arrival.series_id not in committed]:
-            self._watchdog.beat()
-            states = self._store.load(context, arrivals)
-            outcomes = compute(context, states, arrivals)
-            committed |= self._store.commit(context, arrivals, states, outcomes)
-        done = {name: one.state for name, one in committed.items() if isinstance(one, Transition)}
-        if owing := [Arrival(name) for name, state in done.items() if stages.owes_reissue(context, state)]:
-            states = self._store.load(context, owing)
-            committed |= self._store.commit(context, owing, states, compute(context, states, owing))
-        if summer := self._summers.get(definition.entry.name):
-            summer.note(context, committed)
-        for series_id, outcome in committed.items():
-            poller.note(series_id, outcome)
-            if isinstance(outcome, Transition):
-                self._lifts[members[series_id]] = watching.lift_of(outcome.state)
-            wanted = outcome.wanted if isinstance(outcome, Transition) else None
-            self._trainer.queue(members[series_id], wanted and wanted[0])
-        return [outcome for outcome in committed.values() if isinstance(outcome, Transition)]
+    def _put(self, poller: Poller, arrivals: list[Arrival]) -> list[Transition]:
+        """`Pipeline.put`, with all who need to know told of what it has committed."""
+        definition, now_s, lifts = poller.definition, int(self._now_s), self._pipeline.lifts
+        given = Context(definition, poller.phase, now_s, self._destination, poller.failure, lifts)
+        members, transitions = self.fleet.members[definition.entry.name], []
+        for context, committed in self._pipeline.put(given, arrivals):
+            if summer := self._summers.get(definition.entry.name):
+                summer.note(context, committed)
+            poller.note(committed)
+            for series_id, outcome in committed.items():
+                wanted = outcome.wanted if isinstance(outcome, Transition) else None
+                self._trainer.queue(members[series_id], wanted and wanted[0])
+            transitions += [outcome for outcome in committed.values() if isinstance(outcome, Transition)]
+        return transitions
 
-    def _start_training(self) -> None:
-        """A series is brought up to date as its turn comes, so that no task is made from what no longer holds."""
+    def _advance(self, poller: Poller, arrivals: list[Arrival]) -> list[Transition]:
+        return [one for batch in (*batches(arrivals), []) for one in self._put(poller, batch)]
+
+    def _train(self, wait_s: float) -> None:
+        """Take in the models that are trained, and hand out more work."""
         trainer = self._trainer
+        finished = {one.task.series: one for one in trainer.finished(wait_s)}
+        for poller, members in self._by_poller(finished).items():
+            self._advance(poller, [Arrival(one.series_id, trained=finished[one.id]) for one in members])
+        # A series is brought up to date as its turn comes, so that no task is made from what no longer holds.
         for poller, members in self._by_poller(trainer.next_up()).items():
             for state, _, wanted in self._advance(poller, [Arrival(series.series_id) for series in members]):
                 if wanted:
                     trainer.submit(task_for(poller.definition, state, wanted[1]))
         for number, running in trainer.running.items():
-            if running.task.requested:
+            if running.task.requested and not running.away:
                 running.cancelled = not requests.report(self.db, number, running.share)
         if not trainer.running:
             self._watchdog.training_ended()
@@ -249,11 +251,23 @@ class Worker:
         report = self.health
         report.training, report.duration_s = self._trainer.backlog, time.monotonic() - began_s
         if self._delivery:
+            self._mind_room()
             worked |= self._delivery.flush(self._clock, report, heartbeat=worked)
             self._totals["delivered"] = self._delivery.delivered
         if worked:
             report.cycle_s, report.totals = int(self._now_s), dict(self._totals)
             health.save(self.db, report)
+
+    def _mind_room(self) -> None:
+        """Before each write, so that the operator hears of InfluxDB's limits before they are reached."""
+        down = self.health.output_failure or any(poller.outage for poller in self._pollers.values())
+        if self._room is None or down or not self._room.has_news(self._now_s):
+            return
+        self.health.output_warning = warning = self._room.warning
+        health.save(self.db, replace(health.load(self.db), output_warning=warning))
+        if self.notifier:
+            self.notifier.warn_of_output(warning, int(self._now_s))
+            self.notifier.send(self._now_s)
 
     def _notify(self, *, changed: bool) -> None:
         if self.notifier is None:

@@ -71,15 +71,15 @@ class ReadingBuffer:
     def has_hours(self, group: TagValues) -> bool:
         return intraday.may_have_hours(self.readings(group), self.source.metering, self.source.calendar)
 
-    def digest(self, group: TagValues, hourly: Cutoff | None = None) -> bytes:
-        """Of the periods asked for alone, so that it depends neither on context nor on a live meter's latest.
+    def digest(self, group: TagValues, from_s: int | None, hourly: Cutoff | None = None) -> bytes:
+        """Of the ended periods since a time, so that it depends neither on context nor on a live meter's latest.
 
         With the `hourly` cutoff it also covers the whole hours of the day in progress, if the readings have any.
         """
         key = self.key(group)
         if key not in self._digests:
             times_s, values, _ = self._held.get(key, _NONE)
-            low = times_s.searchsorted(self._depths_s[0]) if self._depths_s else 0
+            low = 0 if from_s is None else times_s.searchsorted(from_s)
             high = None
             if self.ended_s is not None and len(times_s) > low + context.CLOSING_READINGS:
                 high = times_s.searchsorted(self.ended_s) + context.CLOSING_READINGS

@@ -1,5 +1,6 @@
 """A series definition, opened for reading."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -14,12 +15,14 @@ from nilometerd.config import Config, SeriesConfig
 from nilometerd.config.sources import Covariate, Location, Meter, Part, Predictor
 from nilometerd.connectors.files.source import FileSource, layout_of, load_table
 from nilometerd.connectors.influx import Influx
-from nilometerd.connectors.influx.source import InfluxSource
+from nilometerd.connectors.influx.shares import EVERYTHING, Share, shares
+from nilometerd.connectors.influx.source import GROUPS_PER_QUERY, InfluxSource
 from nilometerd.connectors.protocols import Source, metering_of
 from nilometerd.connectors.weather.feed import WeatherFeeds
-from nilometerd.ids import series_id_of, split_id
+from nilometerd.ids import TagValues, series_id_of, split_id
 from nilometerd.ingest.buffer import ReadingBuffer
 from nilometerd.ingest.covariates import CovariateReader, PredictorReader
+from nilometerd.ingest.fingerprint import Stretch
 from nilometerd.ingest.scan import Fetched, Scan
 from nilometerd.ingest.weather import WeatherReader
 
@@ -54,27 +57,61 @@ class SeriesReader:
         only: Collection[str] | None = None,
         settle_s: float | None = None,
         thinned: Mapping[str, int] = MappingProxyType({}),
+        fingerprinted: Stretch | None = None,
+        maybe_large: bool = False,
+        digested: int | None = None,
     ) -> Iterator[Fetched]:
         """Each series' periods from `first` on (None: all), from the readings before `now_s`.
 
         A series whose digest is in `known` is skipped. A digest covers the periods from `first` on, so a
         change before them takes an earlier `first` to find. `only` limits the read to some series_ids.
+        With `digested`, digests are those of a read from that later period on, so the next poll can skip them.
+        A fleet that is `maybe_large` is listed first, to be read in shares.
         """
         series, now_s = self.series, int(now_s)
-        groups = None
-        if only is not None:
-            ours = [group for name, group in map(split_id, only) if name == series.name]
-            groups = {group for group in ours if len(group) == len(series.group_by)}
-            if not groups:
-                return
         stop = self.calendar.index_at(now_s)
         first = None if first is None else min(first, stop)
-        terms = [list(self._term(term, first, now_s)) for term in series.terms()]
-        inputs = [self._input(*named, first, now_s) for named in series.full_inputs().items()]
         settle_s = self.config.settle_of(series).total_seconds() if settle_s is None else settle_s
         cutoff = Cutoff.at(self.calendar, now_s, settle_s)
         hourly = Cutoff.at(hours_of(self.calendar), now_s, settle_s) if series.period.keeps_hours else None
-        yield from Scan(series, terms, inputs, first, stop, cutoff, thinned, hourly).run(groups, known)
+        for share, groups, its_known in self._portions(known, only, maybe_large):
+            terms = [list(self._term(term, first, now_s, share)) for term in series.terms()]
+            inputs = [self._input(*named, first, now_s, share) for named in series.full_inputs().items()]
+            scan = Scan(series, terms, inputs, first, stop, cutoff, thinned, hourly, fingerprinted, digested)
+            yield from scan.run(groups, its_known)
+
+    def _portions(
+        self, known: Mapping[str, int], only: Collection[str] | None, maybe_large: bool
+    ) -> Iterator[tuple[Share, set[TagValues] | None, Mapping[str, int]]]:
+        """A large fleet is read in portions, which bounds each query and what is held. Each has its own `known`."""
+        series = self.series
+        if only is not None:
+            ids = {group: one for one in only for name, group in [split_id(one)] if name == series.name}
+            groups = sorted(group for group in ids if len(group) == len(series.group_by))
+            for first in range(0, len(groups), GROUPS_PER_QUERY):
+                some = groups[first : first + GROUPS_PER_QUERY]
+                yield EVERYTHING, set(some), {ids[one]: known[ids[one]] for one in some if ids[one] in known}
+        elif not maybe_large or (found := self._shares()) == [EVERYTHING]:
+            yield EVERYTHING, None, known
+        else:
+            (tag,) = found[0]
+            at, by_value = series.group_by.index(tag), defaultdict(list)
+            for series_id in known:
+                by_value[split_id(series_id)[1][at]].append(series_id)
+            for share in found:
+                yield (
+                    share,
+                    None,
+                    {one: known[one] for value in share[tag] for one in by_value.get(value, ())},
+                )
+
+    def _shares(self) -> list[Share]:
+        locations = [location for term in self.series.terms() for location in term.locations()]
+        if not self.series.group_by or any(location.file for location in locations):
+            return [EVERYTHING]
+        return shares(
+            one.tag_values() for one in map(self.source, locations) if isinstance(one, InfluxSource)
+        )
 
     def series_ids(self, now_s: int) -> list[str]:
         """The series that have readings: recent ones, or failing that any."""
@@ -94,14 +131,16 @@ class SeriesReader:
         ends_s = [source.end_s() if isinstance(source, FileSource) else None for source in sources]
         return None if None in ends_s else min(end_s for end_s in ends_s if end_s is not None)
 
-    def source(self, location: Location, covariate: Covariate | None = None) -> Source:
+    def source(
+        self, location: Location, covariate: Covariate | None = None, share: Share = EVERYTHING
+    ) -> Source:
         """`covariate` is the covariate or predictor whose observations or forecasts the location holds."""
         metering = replace(metering_of(location, covariate), screened=self.series.screening)
         series, group_by = self.series, (covariate or self.series).group_by
         if location.file is None:
             if self.influx is None:
                 raise ConfigError(f"{series.name} reads InfluxDB. Add an influxdb section to the config.")
-            return InfluxSource(self.influx, location, group_by, metering, self.calendar)
+            return InfluxSource(self.influx, location, group_by, metering, self.calendar, share)
         layout, column = layout_of(location, group_by), None
         if self._beside_readings(location) and (location is series or location.value in self._columns()):
             # One parse serves the readings and their covariates, and tells the reader which column is which.
@@ -124,25 +163,27 @@ class SeriesReader:
         beside = filter(self._beside_readings, self.series.located_inputs().values())
         return list(dict.fromkeys(covariate.value for covariate in beside if covariate.value))
 
-    def _term(self, term: Meter, first: int | None, now_s: int) -> Iterator[ReadingBuffer]:
+    def _term(self, term: Meter, first: int | None, now_s: int, share: Share) -> Iterator[ReadingBuffer]:
         sign = -1 if isinstance(term, Part) and term.sign == "-" else 1
         positions, ended_s = tuple(range(len(self.series.group_by))), self._began_s(now_s)
         for location in term.locations():
             factor, seconds = conversion(location.unit, self.series.reported_unit, location.reading)
             scaled = Conversion(factor * location.scale * sign, seconds)
-            yield ReadingBuffer(self.source(location), positions, scaled, first, now_s, ended_s)
+            yield ReadingBuffer(self.source(location, share=share), positions, scaled, first, now_s, ended_s)
 
     def _began_s(self, now_s: int, ahead: int = 0) -> int:
         return self.calendar.start_s(self.calendar.index_at(now_s) + ahead)
 
-    def _input(self, name: str, covariate: Covariate, first: int | None, now_s: int) -> CovariateReader:
+    def _input(
+        self, name: str, covariate: Covariate, first: int | None, now_s: int, share: Share
+    ) -> CovariateReader:
         positions = tuple(self.series.group_by.index(tag) for tag in covariate.group_by)
         # A period further, for the reading that closes the last one.
         ahead_s = self._began_s(now_s, self.series.horizon + 2)
 
         def buffer(location: Location, to_s: int) -> ReadingBuffer:
             ended_s = self._began_s(now_s) if to_s == now_s else None
-            source = self.source(location, covariate)
+            source = self.source(location, covariate, share)
             return ReadingBuffer(source, positions, Conversion(location.scale), first, to_s, ended_s)
 
         if covariate.place:

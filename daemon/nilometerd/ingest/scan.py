@@ -10,6 +10,7 @@ import numpy as np
 from nilometer.arrays import FloatArray, IntArray
 from nilometer.periods import HOUR
 from nilometer.readings import combine, finer
+from nilometer.readings.context import earliest_stamp_s
 from nilometer.readings.edges import edges_s
 from nilometer.readings.flags import FlagArray
 from nilometer.readings.metering import Cutoff, PeriodValues
@@ -20,6 +21,8 @@ from nilometerd.ids import TagValues, series_id_of, split_id
 from nilometerd.ingest.buffer import ReadingBuffer
 from nilometerd.ingest.covariates import CovariateReader
 from nilometerd.ingest.diagnosis import diagnose, summed_flow
+from nilometerd.ingest.fingerprint import Stretch, fingerprint, hashed
+from nilometerd.ingest.weather import WeatherSource
 
 _READINGS_PER_BATCH = 500_000
 
@@ -46,6 +49,8 @@ class Fetched:
     """Before this period a gap may only mean that readings have expired, so it should erase nothing."""
     begins: int | None = None
     """The period of the oldest raw reading that was seen; for a sum, of the part that begins last."""
+    fingerprint: str | None = None
+    """Of its raw readings, if that was asked for."""
 
 
 @dataclass
@@ -65,6 +70,9 @@ class Scan:
     """For the series whose readings have been thinned, the period since when."""
     hourly: Cutoff | None = None
     """The cutoff of hours, for a series of days."""
+    fingerprinted: Stretch | None = None
+    digested: int | None = None
+    """The period from which digests count, if that is later than `first`. No series is skipped then."""
 
     def __post_init__(self) -> None:
         self.meters = [buffer for term in self.terms for buffer in term]
@@ -73,16 +81,21 @@ class Scan:
 
     def run(self, groups: Collection[TagValues] | None, known: Mapping[str, int]) -> Iterator[Fetched]:
         # The top of a digest tells the read's times, which shows beforehand whether any series can be skipped.
-        times = _hashed(repr((tuple(self.cutoff), self.first)).encode(), 2)
-        known = {series_id: digest for series_id, digest in known.items() if digest >> 48 == times}
+        first = self.first if self.digested is None else self.digested
+        times = _hashed(repr((tuple(self.cutoff), first)).encode(), 2)
+        known = {
+            one: digest for one, digest in known.items() if digest >> 48 == times and first == self.first
+        }
+        from_s = None if first is None else earliest_stamp_s(self.meters[0].source.calendar, first)
         for one in self.inputs:
             self.buffers += one.load(groups, with_context=not known)
         salt = repr([one.failures for one in self.inputs]).encode()
+        inputs = self.buffers[len(self.meters) :]
         batch: dict[TagValues, int] = {}
         held = 0
         for series_id, group in self._groups(groups, known):
-            own = (buffer.digest(group, self.hourly) for buffer in self.meters)
-            pieces = b"".join([salt, *own, *(one.digest(group) for one in self.buffers[len(self.meters) :])])
+            own = [buffer.digest(group, from_s, self.hourly) for buffer in self.meters]
+            pieces = b"".join([salt, *own, *[one.digest(group, from_s) for one in inputs]])
             digest = times << 48 | _hashed(pieces, 6)
             if known.get(series_id) == digest:
                 self._release(group)
@@ -135,9 +148,9 @@ class Scan:
         return first is not None and sum(one.deepen(needed, first) for one in self.buffers) > 0
 
     def _start(self, group: TagValues) -> int:
-        held = [(one.readings(group).times_s, one.source.calendar) for one in self.meters]
         if self.first is not None:
             return min(one.first_affected(group, self.first) for one in self.meters)
+        held = [(one.readings(group).times_s, one.source.calendar) for one in self.meters]
         # One period more, for a value that is stamped at its end.
         oldest = min(calendar.index_at(int(times_s[0])) for times_s, calendar in held if len(times_s))
         return min(oldest - 1, self.stop)
@@ -181,7 +194,12 @@ class Scan:
             tuple(dict.fromkeys(note for _, notes in columns for note in notes)),
             retained_from,
             max(self._begins(term, group) for term in self.terms),
+            self.fingerprinted and self._fingerprint(group, self.fingerprinted),
         )
+
+    def _fingerprint(self, group: TagValues, stretch: Stretch) -> str:
+        audited = (one for one in self.buffers if not isinstance(one.source, WeatherSource))
+        return fingerprint(hashed(*one.readings(group)[:2], stretch) for one in audited)
 
     def _with_hours(self, window: Window, group: TagValues, cutoff: Cutoff) -> Window:
         """Up to the hour in progress."""

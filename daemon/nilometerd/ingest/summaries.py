@@ -1,38 +1,35 @@
 """What a definition's source can say cheaply of its old readings: whether they changed, and if they expire."""
 
 from collections.abc import Collection, Iterator, Sequence
-from hashlib import blake2b
 
 from nilometer.arrays import FloatArray, IntArray
 from nilometerd.config.sources import Covariate, Location
 from nilometerd.connectors.influx.catalogue import retention_s
 from nilometerd.connectors.influx.source import InfluxSource
 from nilometerd.ids import TagValues, split_id
+from nilometerd.ingest.fingerprint import Stretch, fingerprint, hashed
 from nilometerd.ingest.reader import SeriesReader
-
-Stretch = tuple[int, int]
-"""From one instant until before another. Both are UTC midnights."""
 
 
 def fingerprints(
     reader: SeriesReader, series_ids: Collection[str], stretches: Sequence[Stretch]
 ) -> dict[str, list[str]]:
-    """For each series and stretch, a hash of all that it is read from. InfluxDB sends one row a day."""
-    group_by = reader.series.group_by
-    hashes = {one: [blake2b(digest_size=8) for _ in stretches] for one in series_ids}
+    """For each series and stretch, the fingerprint of all that it is read from."""
+    group_by, groups = reader.series.group_by, [split_id(series_id)[1] for series_id in series_ids]
     whole = min(from_s for from_s, _ in stretches), max(to_s for _, to_s in stretches)
+    by_location, none = [], [b""] * len(stretches)
     for location, covariate in _locations(reader):
         positions = [group_by.index(tag) for tag in (covariate or reader.series).group_by]
-        sharing: dict[TagValues, list[str]] = {}
-        for series_id in series_ids:
-            group = split_id(series_id)[1]
-            sharing.setdefault(tuple(group[at] for at in positions), []).append(series_id)
-        for key, times_s, numbers in _summaries(reader, location, covariate, whole, sharing):
-            for at, stretch in enumerate(stretches):
-                rows = slice(*times_s.searchsorted(stretch))
-                for series_id in sharing.get(key, ()):
-                    hashes[series_id][at].update(times_s[rows].tobytes() + numbers[rows].tobytes())
-    return {series_id: [one.hexdigest() for one in its] for series_id, its in hashes.items()}
+        keys = [tuple(group[at] for at in positions) for group in groups]
+        found = {
+            key: [hashed(times_s, numbers, stretch) for stretch in stretches]
+            for key, times_s, numbers in _summaries(reader, location, covariate, whole, set(keys))
+        }
+        by_location.append([found.get(key, none) for key in keys])
+    return {
+        series_id: [fingerprint(hashes) for hashes in zip(*its, strict=True)]
+        for series_id, *its in zip(series_ids, *by_location, strict=True)
+    }
 
 
 def shortest_retention_s(reader: SeriesReader) -> float | None:
@@ -63,5 +60,5 @@ def _summaries(
 ) -> Iterator[tuple[TagValues, IntArray, FloatArray]]:
     source = reader.source(location, covariate)
     if isinstance(source, InfluxSource):
-        return source.daily_sums(*stretch, groups)
+        return source.summaries(*stretch, groups)
     return ((key, found.times_s, found.values) for key, found in source.fetch(*stretch, groups))

@@ -16,6 +16,8 @@ class Health:
     undelivered: int = 0
     refused: int = 0
     output_failure: str | None = None
+    output_warning: str | None = None
+    """What will stop the output unless it is seen to, with the remedy."""
     notify_failure: str | None = None
     totals: dict[str, int] = field(default_factory=dict)
     """Since the process started: `issued`, `reissued`, `retuned`, `refitted`, `delivered` and so on."""

@@ -1,17 +1,21 @@
 """A Dask cluster as an executor. Dask itself reruns what a lost worker was doing."""
 
+import pickle
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from contextlib import suppress
 from importlib.metadata import version
 from typing import Any, TypeVar
 
+import dask
 from distributed import Client, WorkerPlugin
 from threadpoolctl import threadpool_limits
 
 from nilometerd import kernel_cache
 
 CONNECT_TIMEOUT_S = 5
+_BATCHES_ARE_LARGE = {"distributed.admin.large-graph-warning-threshold": "1GB"}
+"""Dask would advise scattering a batch, but it cannot rerun work on scattered data that a lost worker held."""
 
 T = TypeVar("T")
 
@@ -47,9 +51,30 @@ class Cluster(Executor):
         future: Future[T] = self._executor.submit(_in_release, self._release, fn, *args, **kwargs)
         return future
 
+    def submit_first(self, work: Callable[[], T]) -> Callable[[float], list[T]]:
+        """Ahead of what is queued. What this returns waits so many seconds, and gives the result if there is one."""
+        # As bytes, which Dask neither searches for tasks nor unpacks into read-only arrays.
+        with dask.config.set(_BATCHES_ARE_LARGE):
+            arguments = self._release, _run_pickled, pickle.dumps(work)
+            future = self._client.submit(_in_release, *arguments, pure=False, priority=1)
+
+        def ready(wait_s: float) -> list[T]:
+            try:
+                return [pickle.loads(future.result(wait_s))]
+            except TimeoutError:
+                if future.status == "error":
+                    raise
+                return []
+
+        return ready
+
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         with suppress(OSError):
             self._client.close(timeout=CONNECT_TIMEOUT_S)
+
+
+def _run_pickled(work: bytes) -> bytes:
+    return pickle.dumps(pickle.loads(work)())
 
 
 def _in_release(release: str, work: Callable[..., T], *args: Any, **kwargs: Any) -> T:

@@ -5,12 +5,14 @@ Whatever goes wrong away from the daemon is done again within it, so a lost proc
 
 import logging
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from itertools import chain, islice
 
 from nilometer.errors import NilometerError
+from nilometerd.training import link
 from nilometerd.training.processes import ProcessPool
 from nilometerd.training.tasks import FinishedTask, Learned, Task, Urgency, learn
 
@@ -19,9 +21,10 @@ log = logging.getLogger(__name__)
 MANY = 48
 """Below this many tasks, starting processes takes longer than it saves."""
 
-QUEUED_PER_WORKER = 24
-CLUSTER_PATIENCE_S = 60.0
-RETRY_AFTER_S = 300.0
+QUEUED_PER_WORKER, MOST_QUEUED = 24, 400
+"""Tasks that are handed out at a time: few, so that urgent work never waits long, unless they are quick."""
+ROUNDS_RECALLED = 30
+"""Of collecting results. They span a pause of the cycle for delivery, which the queue must outlast."""
 
 
 class CancelledError(Exception):
@@ -42,16 +45,18 @@ class Trainer:
     def __init__(self, workers: int, cluster_address: str | None, beat: Callable[[], None]) -> None:
         self.running: dict[int, Running] = {}
         self._waiting: dict[Urgency, dict[int, None]] = {urgency: {} for urgency in Urgency}
-        self._workers, self._address, self._beat = workers, cluster_address, beat
+        self.link = link.ClusterLink(cluster_address)
+        self._workers, self._beat = workers, beat
         self._thread = ThreadPoolExecutor(1, "trainer")
         self._away: Executor | None = None
-        self._on_cluster, self._slots, self._heard_s = False, workers, 0.0
-        self._cluster_barred_until_s = self._processes_barred_until_s = 0.0
+        self._slots, self._heard_s, self._processes_barred_until_s = workers, 0.0, 0.0
+        self._harvests: deque[int] = deque([0], ROUNDS_RECALLED)
 
     @property
     def backlog(self) -> int:
         """How many series are being trained, or wait to be."""
-        return len(set(chain(self.running, *self._waiting.values())))
+        queued_too = sum(len(self.running.keys() & waiting.keys()) for waiting in self._waiting.values())
+        return sum(map(len, self._waiting.values())) + len(self.running) - queued_too
 
     def queue(self, series: int, urgency: Urgency | None) -> None:
         """Put a series at the back of the queue for its urgency or, with none, take it out."""
@@ -61,26 +66,19 @@ class Trainer:
             self._waiting[urgency][series] = None
 
     def next_up(self) -> list[int]:
-        """The series to submit tasks for now. Few are handed out at a time, so urgent work never waits long."""
+        """The series to submit tasks for now."""
         self.prepare(self.backlog)
+        wanted = max(QUEUED_PER_WORKER * self._slots, min(2 * max(self._harvests), MOST_QUEUED))
         idle = (series for series in chain(*self._waiting.values()) if series not in self.running)
-        return list(islice(idle, max(QUEUED_PER_WORKER * self._slots - len(self.running), 0)))
+        return list(islice(idle, max(wanted - len(self.running), 0)))
 
     def prepare(self, backlog: int) -> None:
         """Choose where the next tasks run. Reaching a cluster takes time, so no transaction should be open."""
-        now_s = time.monotonic()
-        if self._away is None and self._address and backlog and now_s >= self._cluster_barred_until_s:
-            self._on_cluster = True
-            try:
-                from nilometerd.training.cluster import Cluster
-
-                self._away = cluster = Cluster(self._address)
-                self._slots = cluster.slots
-            except Exception as error:  # Dask passes on whatever went wrong on a worker.
-                self._give_up(error)
+        if self._away is None and backlog and (cluster := self.link.open()):
+            self._away, self._slots = cluster, cluster.slots
         worthwhile = self._workers > 1 and backlog >= MANY
-        if self._away is None and worthwhile and now_s >= self._processes_barred_until_s:
-            self._on_cluster, self._away = False, ProcessPool(self._workers)
+        if self._away is None and worthwhile and time.monotonic() >= self._processes_barred_until_s:
+            self._away = ProcessPool(self._workers)
 
     def submit(self, task: Task) -> None:
         if not self.running:
@@ -111,16 +109,18 @@ class Trainer:
                 del self.running[running.task.series]
                 result = error if isinstance(error, Exception) else future.result()
                 results.append(FinishedTask(running.task, result))
-        silent = time.monotonic() - self._heard_s > CLUSTER_PATIENCE_S
-        if futures and self._away and self._on_cluster and silent:
-            self._give_up(TimeoutError(f"it finished nothing in {CLUSTER_PATIENCE_S:.0f} s"))
+        self._harvests.append(len(results))
+        if futures and self._away and not isinstance(self._away, ProcessPool):
+            silent = time.monotonic() - self._heard_s > link.PATIENCE_S
+            if silent or self._away is not self.link.cluster:
+                self._give_up(TimeoutError(f"it finished nothing in {link.PATIENCE_S:.0f} s"))
         return sorted(results, key=lambda result: result.task.series)
 
     def rest(self) -> None:
-        """Give back the processes' memory, or the connection, until there is work again."""
-        away, self._away, self._slots = self._away, None, self._workers
-        if away:
-            away.shutdown(cancel_futures=True)
+        """Give back the processes' memory, and the connection, until there is work again."""
+        if self._away:
+            self._leave()
+        self.link.close()
 
     def close(self) -> None:
         for running in self.running.values():
@@ -141,16 +141,19 @@ class Trainer:
 
         running.future, running.away = self._thread.submit(learn, running.task, progress), None
 
+    def _leave(self) -> None:
+        away, self._away, self._slots = self._away, None, self._workers
+        self._harvests.extend([0] * ROUNDS_RECALLED)
+        if isinstance(away, ProcessPool):
+            away.shutdown(cancel_futures=True)
+
     def _give_up(self, error: BaseException) -> None:
-        barred_until_s = time.monotonic() + RETRY_AFTER_S
-        if self._on_cluster:
-            self._cluster_barred_until_s = barred_until_s
-            address = self._address
-            log.warning("The Dask cluster at %s cannot be used (%s), so training is local", address, error)
-        else:
-            self._processes_barred_until_s = barred_until_s
+        if isinstance(self._away, ProcessPool):
+            self._processes_barred_until_s = time.monotonic() + link.RETRY_AFTER_S
             log.warning("A training process failed (%s), so training goes on within the daemon", error)
-        self.rest()
+        else:
+            self.link.give_up(self._away, error)
+        self._leave()
         for running in self.running.values():
             if running.away:
                 self._submit_here(running)

@@ -7,10 +7,9 @@ import pandas as pd
 import pytest
 
 from nilometerd.config import load
-from nilometerd.cycle import commit, publishing
-from nilometerd.cycle import worker as worker_module
+from nilometerd.cycle import commit, pipeline, publishing
 from nilometerd.cycle.batch import Arrival, Context
-from nilometerd.cycle.compute import compute
+from nilometerd.cycle.compute import compute, step
 from nilometerd.cycle.stages import Stage, stage
 from nilometerd.definition import Definition
 from nilometerd.ingest import SeriesReader
@@ -105,13 +104,13 @@ def test_a_request_that_is_cancelled_between_compute_and_commit_changes_nothing(
     with site.stored("demand/0") as (db, row):
         number = requests.submit(db, Action("retrain", force=True), [row.id], 0)
 
-        def cancelling(context, states, arrivals):
-            outcomes = compute(context, states, arrivals)
-            if any(outcome.records.settlements for outcome in outcomes):
+        def cancelling(context, due):
+            outcomes = step(context, due)
+            if any(outcome.records.settlements for outcome in outcomes.values()):
                 requests.cancel(db, number)
             return outcomes
 
-        monkeypatch.setattr(worker_module, "compute", cancelling)
+        monkeypatch.setattr(pipeline, "step", cancelling)
         assert once(site, "2024-05-09 01:30") == []
         assert requests.get(db, number).state == "cancelled"
         assert [version.trigger for version in versions.of(db, row)] == ["first"]

@@ -20,6 +20,12 @@ PAST = READINGS[:"2024-05-09"]
 
 
 @pytest.fixture
+def by_sums(monkeypatch):
+    """Daily readings are audited as frequent ones are."""
+    monkeypatch.setattr("nilometerd.connectors.influx.source.SPARSE_A_DAY", 0)
+
+
+@pytest.fixture
 def site(tmp_path, database):
     return Site(tmp_path / "site", database.settings, [QUICK])
 
@@ -112,7 +118,9 @@ def test_a_small_correction_and_late_readings_bring_no_retune(site, database):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_any_change_to_old_readings_arrives_within_a_week(site, database, seed):
+def test_any_change_to_old_readings_arrives_within_a_week(site, database, seed, request):
+    if seed % 2:
+        request.getfixturevalue("by_sums")
     rng, source = np.random.default_rng(seed), {zone: READINGS[150:].copy() for zone in "abcdef"}
     site.configure(series=[QUICK | {"group_by": ["zone"]}])
     for zone, readings in source.items():
@@ -146,6 +154,7 @@ def test_old_weather_and_the_parts_of_a_sum_are_followed_too(site, database):
     assert values(site)[30] == pytest.approx(2 * READINGS.iloc[30] + 5)
 
 
+@pytest.mark.usefixtures("by_sums")
 def test_without_sums_the_history_is_read_whole(tmp_path):
     with InfluxServer(tmp_path / "influxd", COORDINATOR_MAX_SELECT_BUCKETS=10) as server:
         (database := server.create_database("water")).write(lines(READINGS))
@@ -156,7 +165,8 @@ def test_without_sums_the_history_is_read_whole(tmp_path):
     assert (values(site)[30], site.series().status) == (READINGS.iloc[30] + 5, "ok")
 
 
-def test_an_unchanged_history_is_not_read_again(site, database, monkeypatch):
+@pytest.mark.usefixtures("by_sums")
+def test_an_unchanged_history_of_frequent_readings_is_not_read_again(site, database, monkeypatch):
     database.write(lines(READINGS))
     live(site, range(7))
     asked, fetch = [], InfluxSource.fetch

@@ -5,7 +5,7 @@ import os
 import signal
 
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client
 
 from nilometer.engine.spec import Spec
 from nilometer.engine.state import Job
@@ -13,9 +13,10 @@ from nilometer.errors import TooFewReadingsError
 from nilometer.periods import DAY
 from nilometer.window import Window
 from nilometerd.state import checkpoints
-from nilometerd.training import trainer as trainer_module
+from nilometerd.training import link
 from nilometerd.training.tasks import Task, learn
 from nilometerd.training.trainer import MANY, Trainer
+from tests.support.clusters import start_cluster
 from tests.support.daemon import FLOW, Site, daily, lines
 from tests.support.influx import free_port
 from tests.support.systems import demand
@@ -30,15 +31,6 @@ def as_bytes(learned):
 @pytest.fixture(scope="module")
 def expected():
     return [as_bytes(learn(task)) for task in TASKS]
-
-
-def start_cluster(workers):
-    loopback = {
-        "host": "127.0.0.1",
-        "dashboard_address": "127.0.0.1:0",
-        "scheduler_kwargs": {"dashboard": False},
-    }
-    return LocalCluster(n_workers=workers, threads_per_worker=1, **loopback)
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +87,7 @@ def test_a_cluster_that_goes_away_midway_loses_nothing(expected, caplog, monkeyp
     with start_cluster(1) as doomed:
 
         def vanish():
-            monkeypatch.setattr(trainer_module, "CLUSTER_PATIENCE_S", 2.0)
+            monkeypatch.setattr(link, "PATIENCE_S", 2.0)
             doomed.close()
 
         assert run(Trainer(1, doomed.scheduler_address, lambda: None), vanish) == (expected, True)

@@ -4,6 +4,11 @@ import re
 
 from nilometer.errors import NilometerError
 
+RAISE_SERIES_LIMITS = (
+    "Set max-series-per-database = 0 and max-values-per-tag = 0 under [data] in InfluxDB's config, "
+    "and restart it."
+)
+
 
 class InfluxError(NilometerError):
     """A failed request. Its class says what is worth trying next."""
@@ -52,6 +57,12 @@ class RejectedLinesError(InfluxError):
     )
 
 
+class SeriesLimitError(RejectedLinesError):
+    """The lines of new series were dropped, and the others stored."""
+
+    remedy = RAISE_SERIES_LIMITS
+
+
 class TooLargeError(InfluxError):
     """The same lines may pass in smaller batches."""
 
@@ -74,6 +85,7 @@ _MISSING = re.compile(
 _DENIED = re.compile(r"not authorized|error authorizing|authorization failed|insufficient permissions")
 _BAD_LINES = re.compile(r"unable to parse|parsing failed|line protocol|type conflict|invalid column type")
 _UNWANTED_LINES = re.compile(r"partial write|retention|write was empty|writing requires points")
+_SERIES_LIMIT = re.compile(r"max-(series-per-database|values-per-tag) limit exceeded")
 _PASSING = re.compile(r"timeout|interrupted|max-concurrent-queries|engine is closed|shutdown")
 
 
@@ -88,6 +100,8 @@ def classify(status: int, said: str, *, writing: bool) -> type[InfluxError]:
         return NotPermittedError
     if status == 413:
         return TooLargeError
+    if writing and _SERIES_LIMIT.search(said):
+        return SeriesLimitError
     # InfluxDB 3 before 3.10 answers a malformed line with 500.
     if writing and status in (400, 422, 500) and _BAD_LINES.search(said):
         return RejectedLinesError

@@ -1,6 +1,6 @@
 """The pieces of InfluxQL statements. Bind parameters cannot stand for names, and InfluxDB 3.0 ignores them."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from nilometer.errors import DataError
 from nilometerd.config.sources import Location
@@ -9,6 +9,8 @@ from nilometerd.ids import TagValues
 # Just inside what InfluxDB's nanoseconds can hold. Monthly runoff records begin well before 1970.
 EARLIEST_S = -9_200_000_000
 LATEST_S = 9_200_000_000
+
+_LONGEST_CHAIN = 8
 
 _IDENTIFIER = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
 _STRING = str.maketrans({"\\": "\\\\", "'": "\\'", "\n": "\\n"})
@@ -40,12 +42,28 @@ def select(
     table: str, location: Location, *conditions: str, with_tags: bool = False, functions: Sequence[str] = ()
 ) -> str:
     """The statement for those readings of a location, in its table, that also meet the conditions."""
-    wanted = [_any(tag_equals(key, value) for value in values) for key, values in location.where.items()]
     field = f"{identifier(location.field or '')}::field"
     columns = ", ".join([f"{name}({field})" for name in functions] or [field])
     columns += ", *::tag" if with_tags else ""
-    where = " AND ".join([*wanted, *conditions])
+    where = " AND ".join([*within(location.where), *conditions])
     return f"SELECT {columns} FROM {table} WHERE {where}"
+
+
+def show_tag_values(measurement: str, tags: Sequence[str], where: Mapping[str, Sequence[str]]) -> str:
+    statement = (
+        f"SHOW TAG VALUES FROM {identifier(measurement)} WITH KEY IN ({', '.join(map(identifier, tags))})"
+    )
+    return f"{statement} WHERE {' AND '.join(within(where))}" if where else statement
+
+
+def within(where: Mapping[str, Sequence[str]]) -> list[str]:
+    """For each tag, the condition that it has one of the values."""
+    return [_any([tag_equals(key, value) for value in values]) for key, values in where.items()]
+
+
+def can_spell(values: Iterable[str]) -> bool:
+    """Not a stray carriage return, for one."""
+    return "".join(values).isprintable()
 
 
 def during(from_s: int = EARLIEST_S, to_s: int = LATEST_S) -> str:
@@ -53,8 +71,12 @@ def during(from_s: int = EARLIEST_S, to_s: int = LATEST_S) -> str:
 
 
 def among(group_by: Sequence[str], groups: Collection[TagValues]) -> str:
-    return _any(f"({' AND '.join(map(tag_equals, group_by, group))})" for group in groups)
+    return _any([f"({' AND '.join(map(tag_equals, group_by, group))})" for group in groups])
 
 
-def _any(conditions: Iterable[str]) -> str:
+def _any(conditions: Sequence[str]) -> str:
+    """A balanced tree, since InfluxDB's work on a chain of ORs grows with the square of its length."""
+    if len(conditions) > _LONGEST_CHAIN:
+        middle = len(conditions) // 2
+        conditions = _any(conditions[:middle]), _any(conditions[middle:])
     return f"({' OR '.join(conditions)})"

@@ -20,11 +20,13 @@ from nilometerd.connectors.influx.errors import (
     InfluxError,
     NoSuchDatabaseError,
     RejectedLinesError,
+    SeriesLimitError,
     TooLargeError,
 )
-from nilometerd.connectors.influx.influxql import EARLIEST_S, LATEST_S, during, identifier, string
+from nilometerd.connectors.influx.influxql import EARLIEST_S, LATEST_S, during, identifier, string, within
 from nilometerd.connectors.influx.lines import original
 from nilometerd.connectors.influx.replies import Rows
+from nilometerd.connectors.influx.shares import shares, tag_values
 from nilometerd.connectors.influx.spans import in_spans
 from nilometerd.connectors.sink import Refusal, Sighting, StoredLead, Writer
 from nilometerd.records import Heartbeat, Output
@@ -48,8 +50,8 @@ class InfluxSink:
         self._influx, self._beat, self.writer = influx, beat, writer
         self._database, self._policy = influx.config.output, influx.config.output_retention_policy
         self.destination = f"{self._database}/{self._policy}"
-        self._samples: dict[bytes, tuple[bytes, InfluxError]] = {}
-        """The last line that was refused in each measurement."""
+        self._samples: dict[bytes, tuple[list[bytes], InfluxError]] = {}
+        """The last line that was refused in each measurement, and the last request that overran a limit on series."""
 
     def forecasts(
         self, since_s: int, starts_s: Iterable[int], *, sample: bool
@@ -62,7 +64,7 @@ class InfluxSink:
             for span in spans:
                 seasons = {} if sample else self._seasons(span)
                 rest = f'{leads} GROUP BY "series_id", "lead", "revision"'
-                for rows in self._select(_FIELDS, points.FORECAST, span, rest):
+                for rows in self._in_shares(_FIELDS, points.FORECAST, span, rest):
                     lead, revision = rows.tags["lead"], rows.tags["revision"]
                     if lead.isdecimal() and int(lead) and revision.isdecimal():
                         series_id = original(rows.tags["series_id"])
@@ -84,7 +86,7 @@ class InfluxSink:
         leads = ' AND "lead" = 1' if sample else ""
         rest = f' AND "issued_at" >= {since_s}{leads} GROUP BY "series_id"'
         columns = f'{_FIELDS}, "lead", "revision"'
-        for rows in self._select(columns, hour_points.HOURS, (since_s, LATEST_S), rest):
+        for rows in self._in_shares(columns, hour_points.HOURS, (since_s, LATEST_S), rest):
             for *row, lead, revision in rows.values:
                 if isinstance(lead, int) and lead > 0 and isinstance(revision, int):
                     point = dict(zip(rows.columns, row, strict=False))
@@ -93,7 +95,7 @@ class InfluxSink:
     def _seasons(self, span: _Span) -> dict[tuple[str, str, int], list[SeasonOutlook]]:
         """By series_id, revision and the start of the month of issue."""
         found = defaultdict(list)
-        for rows in self._select("*", points.SEASON, span, " GROUP BY *"):
+        for rows in self._in_shares("*", points.SEASON, span, " GROUP BY *"):
             series_id, name, revision = (
                 original(rows.tags.get(tag, "")) for tag in ("series_id", "season", "revision")
             )
@@ -132,6 +134,10 @@ class InfluxSink:
                 row for rows in self._select(columns, points.DAEMON, span, rest) for row in rows.values
             )
 
+    def _in_shares(self, columns: str, measurement: str, span: _Span, rest: str) -> Iterator[Rows]:
+        for share in shares([tag_values(self._influx, self._database, measurement, ["series_id"])]):
+            yield from self._select(columns, measurement, span, " AND ".join(["", *within(share)]) + rest)
+
     def _select(self, columns: str, measurement: str, span: _Span, rest: str) -> Iterator[Rows]:
         """`rest` follows the condition on time. A span that must be read in pieces gives the newest first."""
         table = self._influx.table(measurement, self._database, self._policy)
@@ -153,14 +159,18 @@ class InfluxSink:
             ]
         if not (refused := self._send([line for lines in rendered for line in lines], now_s)):
             return None
-        self._samples |= {re.split(b"[, ]", line)[0]: (line, error) for line, error in refused.items()}
+        if overrun := [line for line, error in refused.items() if isinstance(error, SeriesLimitError)]:
+            self._samples[b""] = overrun, refused[overrun[0]]
+        for line, error in refused.items():
+            if not isinstance(error, SeriesLimitError):
+                self._samples[re.split(b"[, ]", line)[0]] = [line], error
         positions = [at for at, lines in enumerate(rendered) if not refused.keys().isdisjoint(lines)]
         return Refusal(positions, len(refused), next(iter(refused.values())))
 
     def relents(self) -> bool:
-        for line, error in self._samples.values():
+        for lines, error in self._samples.values():
             # A line that has expired meanwhile no longer tells whether the others would be taken.
-            if (objection := self._post([line])) is None or _blames_age(objection) > _blames_age(error):
+            if (objection := self._post(lines)) is None or _blames_age(objection) > _blames_age(error):
                 self._samples.clear()
                 return True
         return False
@@ -171,8 +181,9 @@ class InfluxSink:
             return {}
         if _blames_age(error):
             return self._send_unexpired(lines, error, now_s)
-        if len(lines) == 1:
-            return {lines[0]: error}
+        # Halving would take two requests for each new series. Sending the others again later does no harm.
+        if len(lines) == 1 or isinstance(error, SeriesLimitError):
+            return dict.fromkeys(lines, error)
         return self._send(lines[: len(lines) // 2], now_s) | self._send(lines[len(lines) // 2 :], now_s)
 
     def _send_unexpired(self, lines: list[bytes], error: InfluxError, now_s: float) -> _Refused:

@@ -1,6 +1,6 @@
 """Raw readings of one InfluxDB field, for a whole fleet in one streamed query."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,11 +18,15 @@ from nilometerd.connectors.influx.diagnosis import explain_empty
 from nilometerd.connectors.influx.errors import FileLimitError
 from nilometerd.connectors.influx.influxql import identifier
 from nilometerd.connectors.influx.replies import Rows
+from nilometerd.connectors.influx.shares import Share, tag_values
 from nilometerd.connectors.influx.spans import in_spans
 from nilometerd.connectors.protocols import MOST_READINGS, GroupedReadings, newest
 from nilometerd.ids import TagValues
 
 GROUPS_PER_QUERY = 200
+SPARSE_A_DAY = 4
+"""InfluxDB takes as long to send one day's count and sum as five raw readings."""
+SAMPLED_DAYS = 28
 
 
 class _TooManyError(Exception):
@@ -36,6 +40,8 @@ class InfluxSource:
     group_by: Sequence[str]
     metering: Metering
     calendar: Calendar
+    share: Share = field(default_factory=dict)
+    """Narrows what is fetched, if its tag is among `group_by`."""
     _senders: dict[tuple[tuple[str, str], ...], int] = field(default_factory=dict, init=False)
 
     def fetch(self, from_s: int | None, to_s: int, groups: Collection[TagValues] | None) -> GroupedReadings:
@@ -44,24 +50,48 @@ class InfluxSource:
             return self._fetch(from_s, to_s, groups)
         return ((group, readings) for group, readings in self._fetch(from_s, to_s, None) if group in groups)
 
-    def daily_sums(
+    def tag_values(self) -> dict[str, set[str]] | None:
+        location = self.location
+        return tag_values(
+            self.influx, location.database, location.measurement or "", self.group_by, location.where
+        )
+
+    def summaries(
         self, from_s: int, to_s: int, groups: Collection[TagValues]
     ) -> Iterator[tuple[TagValues, IntArray, FloatArray]]:
-        """Each group's UTC days that have readings, with their count and sum. Other groups may come too."""
+        """Rows that change with each group's readings: those themselves if they are sparse, or else days' sums."""
+        counts: Counter[TagValues] = Counter()
+        sampled_s = max(to_s - SAMPLED_DAYS * DAY_S, from_s)
+        for group, table in self._aggregated(sampled_s, to_s, groups, ["count"]):
+            counts[group] += int(table[:, 1].sum())
+        # One without any lately may be a frequent meter that has died.
+        sparse = {group for group in groups if 0 < counts[group] <= SPARSE_A_DAY * SAMPLED_DAYS}
+        if sparse:
+            yield from ((group, *found[:2]) for group, found in self.fetch(from_s, to_s, sparse))
+        if frequent := set(groups) - sparse:
+            pieces: defaultdict[TagValues, list[FloatArray]] = defaultdict(list)
+            for group, table in self._aggregated(from_s, to_s, frequent, ["count", "sum"], "time(1d)"):
+                pieces[group].append(table)
+            for group, tables in pieces.items():
+                table = np.concatenate(tables[::-1])
+                yield group, table[:, 0].astype(np.int64), table[:, 1:]
+
+    def _aggregated(
+        self, from_s: int, to_s: int, groups: Collection[TagValues], functions: list[str], *interval: str
+    ) -> Iterator[tuple[TagValues, FloatArray]]:
+        """Tables of a time and each function's value. A range that must be read in pieces gives the newest first."""
         named = [influxql.among(self.group_by, groups)] if self.group_by and _can_name(groups) else []
-        grouping = ", ".join(["time(1d)", *map(identifier, self.group_by)])
+        by = ", ".join([*interval, *map(identifier, self.group_by)])
+        grouping = (f" GROUP BY {by}" if by else "") + (" fill(none)" if interval else "")
 
         def ask(from_s: int, to_s: int) -> Iterator[Rows]:
-            selection = self._select(influxql.during(from_s, to_s), *named, functions=("count", "sum"))
-            return self._query(f"{selection} GROUP BY {grouping} fill(none)")
+            return self._query(
+                self._select(influxql.during(from_s, to_s), *named, functions=functions) + grouping
+            )
 
-        pieces: defaultdict[TagValues, list[FloatArray]] = defaultdict(list)
         for rows in in_spans(ask, max(from_s, influxql.EARLIEST_S), to_s, step_s=DAY_S):
-            group = tuple(rows.tags.get(tag, "") for tag in self.group_by)
-            pieces[group].append(np.array(rows.values, np.float64).reshape(-1, 3))
-        for group, tables in pieces.items():
-            table = np.concatenate(tables[::-1])
-            yield group, table[:, 0].astype(np.int64), table[:, 1:]
+            if (group := self._group(rows)) in groups:
+                yield group, np.array(rows.values, np.float64).reshape(-1, 1 + len(functions))
 
     def senders(self, readings: Readings) -> list[str]:
         present = {0} if readings.senders is None else set(readings.senders.tolist())
@@ -102,6 +132,8 @@ class InfluxSource:
         conditions = [influxql.during(from_s, to_s)]
         if groups is not None and self.group_by:
             conditions.append(influxql.among(self.group_by, groups))
+        elif self.share.keys() <= set(self.group_by):
+            conditions += influxql.within(self.share)
         # The other tags come as columns. Grouping by them too would scatter a zone's rows over the reply.
         statement = self._select(*conditions, with_tags=True)
         if self.group_by:
@@ -119,7 +151,7 @@ class InfluxSource:
 
     def _series(self, statement: str) -> Iterator[tuple[TagValues, list[Readings]]]:
         chunks = self.influx.chunks(statement, self.location.database, self.location.retention_policy)
-        for group, rows in groupby(chunks, lambda one: tuple(one.tags.get(tag, "") for tag in self.group_by)):
+        for group, rows in groupby(chunks, self._group):
             pieces, count = [], 0
             for chunk in rows:
                 if (count := count + len(chunk.values)) > MOST_READINGS:
@@ -128,6 +160,9 @@ class InfluxSource:
                     pieces.append(self._readings(chunk))
             if pieces:
                 yield group, pieces
+
+    def _group(self, rows: Rows) -> TagValues:
+        return tuple([rows.tags.get(tag, "") for tag in self.group_by])
 
     def _readings(self, chunk: Rows) -> Readings:
         times, values, *tags = zip(*chunk.values, strict=True)
@@ -148,8 +183,7 @@ class InfluxSource:
 
 
 def _can_name(groups: Collection[TagValues]) -> bool:
-    """Not if they are too many, or one has a stray carriage return, which InfluxQL cannot spell."""
-    return len(groups) <= GROUPS_PER_QUERY and "".join(chain(*groups)).isprintable()
+    return len(groups) <= GROUPS_PER_QUERY and influxql.can_spell(chain(*groups))
 
 
 def _numbers(cells: Sequence[Any]) -> FloatArray:

@@ -15,6 +15,10 @@ HOURS_ON_CORE = (
     "If this is InfluxDB 3 Core and anything writes to it every few minutes or more often, Grafana's hourly "
     f"dashboard needs Core to be started with `--query-file-limit {ADVISED_FILE_LIMIT}`. The daemon does not."
 )
+DAYS_ON_CORE = (
+    "If this is InfluxDB 3 Core and something writes to it more often than every few minutes, "
+    "Grafana's forecast charts need a higher --query-file-limit. docs/influxdb.md has the figures."
+)
 
 
 def in_spans(

@@ -110,7 +110,7 @@ def test_a_daemon_is_not_ousted_by_what_it_wrote_ahead_of_time_under_another_nam
 
 
 def test_a_daemon_whose_cycles_all_fail_does_not_pass_for_alive(sites, output, monkeypatch):
-    monkeypatch.setattr("nilometerd.cycle.worker.compute", lambda *_: 1 / 0)
+    monkeypatch.setattr("nilometerd.cycle.pipeline.begin", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         once(sites[0], NOW)
     assert [point.get("alive") for point in output.query("SELECT * FROM forecast_daemon")] == [None]

@@ -37,7 +37,7 @@ def test_points_beyond_retention_are_given_up_in_few_requests(site, database, pr
     assert once(site, datetime.now(UTC)) == []
     assert count(output, "forecast") == 7
     assert 29 <= count(output, "forecast_reading") < 90
-    assert len(proxy.requests) < 25
+    assert sum("/write" in str(request) for request in proxy.requests) < 13
     output.drop()
 
 

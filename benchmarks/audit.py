@@ -37,7 +37,7 @@ def main(series: int = 20, days: int = 1825, readings_a_day: int = 96) -> None:
             ids = [f"demand/{zone}" for zone in range(series)]
             for name, work in {
                 "Reading whole": lambda: list(reader.read(now_s, first_s // DAY_S)),
-                "Comparing sums": lambda: fingerprints(reader, ids, [(first_s, now_s)] * 2),
+                "Taking fingerprints": lambda: fingerprints(reader, ids, [(first_s, now_s)] * 2),
             }.items():
                 work()
                 wall_s, cpu_s = time.perf_counter(), time.process_time()

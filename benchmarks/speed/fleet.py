@@ -1,26 +1,34 @@
-"""Fleets through the real InfluxDB and the state, in wall time. InfluxDB runs on the same cores."""
+"""Fleets through the real InfluxDB and the state, in wall time. InfluxDB runs on the same cores.
 
-import multiprocessing
+    python -m benchmarks.speed.fleet DATA [--sizes N ...] [--history DAYS] [--days DAYS] [--model NAME]
+
+runs the real daemon on fleets of those sizes. DATA is as for `python -m benchmarks.speed`.
+"""
+
+import argparse
+import json
 import statistics
+import subprocess
+import sys
 import threading
 import time
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import closing, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 import psutil
-from benchmarks.speed.measuring import Row, in_turns, slices, timed
+from benchmarks.speed.measuring import Row, duration, in_turns, long_series, slices, timed
 
-from nilometerd import kernel_cache
 from nilometerd.config import load
 from nilometerd.cycle.worker import Worker
 from nilometerd.records import Action
 from nilometerd.state import database, requests
 from nilometerd.watchdog import Watchdog
-from tests.support.daemon import FLOW, Site
+from nilometerd.web.client import listening
+from tests.support.daemon import FLOW, Site, eventually
 from tests.support.influx import InfluxServer
 
 DAY_S = 86_400
@@ -28,27 +36,43 @@ FIRST_DAY = 19_000
 HISTORY = 1095
 LATER_DAYS = 9
 SIZES = (100, 1000, 10_000)
+POINTS_PER_WRITE = 20_000
+NO_SERIES_LIMITS = {"DATA_MAX_SERIES_PER_DATABASE": 0, "DATA_MAX_VALUES_PER_TAG": 0}
+"""What the daemon's warning asks for."""
+PROBE_EVERY_S, PROBING_SHARE = 0.5, 0.05
+"""The API is asked this often, unless that would take more than this share of the daemon's time."""
 
 
 class Fleet:
     """A daemon's worker with a clock of its own, on meters that report once a day."""
 
-    def __init__(self, folder, influxdb, series, count):
-        self.influxdb, self.day, self.now_s = influxdb, HISTORY, 0.0
-        self.values = np.array(list(slices(series, count, HISTORY + LATER_DAYS)), np.float32)
-        for day in range(HISTORY):
-            self.report(day)
-        self.site = Site(folder, influxdb.settings, [FLOW | {"group_by": ["meter"]}], country="IT")
+    def __init__(self, folder, influxdb, series, count, history=HISTORY, days=LATER_DAYS, **entry):
+        self.influxdb, self.day, self.now_s = influxdb, history, 0.0
+        self.values = np.empty((count, history + days), np.float32)
+        for row, values in zip(self.values, slices(series, count, history + days), strict=True):
+            row[:] = values
+        self.report(0, history)
+        self.site = Site(folder, influxdb.settings, [FLOW | {"group_by": ["meter"]} | entry], country="IT")
 
-    def report(self, day):
-        time_s = (FIRST_DAY + day) * DAY_S
-        self.influxdb.write(
-            f"flow,meter=m{n} m3={v:.6g} {time_s}" for n, v in enumerate(self.values[:, day].tolist())
-        )
+    def report(self, first, stop):
+        """The readings of those days. Two threads let InfluxDB store one request while the next is made."""
+        times_s = [f" {(FIRST_DAY + day) * DAY_S}" for day in range(first, stop)]
+        meters = max(POINTS_PER_WRITE // len(times_s), 1)
+
+        def write(lowest):
+            rows = enumerate(self.values[lowest : lowest + meters, first:stop].tolist(), lowest)
+            self.influxdb.write(
+                f"flow,meter=m{n} m3={v:.6g}{at}"
+                for n, row in rows
+                for v, at in zip(row, times_s, strict=True)
+            )
+
+        with ThreadPoolExecutor(2) as threads:
+            list(threads.map(write, range(0, len(self.values), meters)))
 
     @contextmanager
-    def working(self, workers):
-        self.site.configure(workers=workers)
+    def working(self, workers, dask_scheduler=None):
+        self.site.configure(workers=workers, dask_scheduler=dask_scheduler)
         self.site.state_dir.mkdir(exist_ok=True)
         self.now_s = (FIRST_DAY + self.day) * DAY_S + 600
         with (
@@ -58,12 +82,14 @@ class Fleet:
             yield self.cycle()
 
     def cycle(self):
+        began_s = time.process_time()
         seconds = timed(self.worker.cycle, clock=time.perf_counter)
+        self.cpu_s = time.process_time() - began_s
         assert not self.worker.undone(), self.worker.undone()[:3]
         return seconds
 
     def next_day(self):
-        self.report(self.day)
+        self.report(self.day, self.day + 1)
         self.day, self.now_s = self.day + 1, self.now_s + DAY_S
         issued = self.worker.health.totals["issued"]
         seconds = self.cycle()
@@ -92,9 +118,9 @@ class Fleet:
 
 
 @contextmanager
-def fleet_of(series, count):
-    with TemporaryDirectory() as folder, InfluxServer(Path(folder, "influxdb")) as server:
-        yield Fleet(Path(folder), server.create_database("water"), series, count)
+def fleet_of(series, count, **options):
+    with TemporaryDirectory() as folder, InfluxServer(Path(folder, "influxdb"), **NO_SERIES_LIMITS) as server:
+        yield Fleet(Path(folder), server.create_database("water"), series, count, **options)
 
 
 def daily_cycle(series):
@@ -103,6 +129,7 @@ def daily_cycle(series):
 
     with fleet_of(series, 1000) as fleet, fleet.working(2):
         days_s = [fleet.next_day() for _ in range(7)]
+        poll_s, query_s = fleet.idle_poll()
         sample = fleet.values[:40, :HISTORY]
     table = pd.DataFrame(
         {
@@ -119,6 +146,28 @@ def daily_cycle(series):
     peer = "`StatsForecast([AutoETS])`, from a sample of 40"
     yield Row("A daily cycle of 1,000 series", statistics.median(days_s), peer, theirs)
     yield Row("The same, averaged over a week with its refit", statistics.mean(days_s), peer, theirs)
+    yield Row("An idle poll of 1,000 series", poll_s, "The bare query", query_s)
+
+
+def on_dask(series):
+    """The cluster shares the daemon's cores, so this shows its cost in wall time and its gain in the daemon's CPU."""
+    from tests.support.clusters import start_cluster
+
+    with start_cluster(2) as cluster:
+        there, here = (_days_with(series, address) for address in (cluster.scheduler_address, None))
+    works = (
+        "A first start of 1,000 series",
+        "A daily cycle of 1,000 series",
+        "The daemon's CPU time in that cycle",
+    )
+    for work, with_s, without_s in zip(works, there, here, strict=True):
+        yield Row(f"{work}, with 2 Dask workers", with_s, "Without Dask", without_s)
+
+
+def _days_with(series, dask_scheduler):
+    with fleet_of(series, 1000) as fleet, fleet.working(2, dask_scheduler) as first_s:
+        days = [(fleet.next_day(), fleet.cpu_s) for _ in range(3)]
+    return first_s, *map(statistics.median, zip(*days, strict=True))
 
 
 def two_cores(series):
@@ -145,43 +194,111 @@ def _pin(process, cores):
         psutil.Process(thread.id).cpu_affinity(cores)
 
 
-def scale(series):
-    """Each size runs in a process of its own, so that its memory is its own."""
-    for count in SIZES:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), kernel_cache.prepare) as fresh:
-            yield from fresh.submit(_one_size, series, count).result()
+def scale(series, sizes=SIZES, history=HISTORY, days=7, model="auto"):
+    """The daemon's own process, with default settings, while its page is in use."""
+    for count in sizes:
+        with fleet_of(series, count, history=history, days=days, model=model) as fleet:
+            del fleet.site.settings["workers"]
+            fleet.site.configure()
+            yield from _at_scale(fleet, count, days)
 
 
-def _one_size(series, count):
-    with fleet_of(series, count) as fleet, _peak_memory() as peak, fleet.working(2) as first_s:
-        days_s = [fleet.next_day() for _ in range(7)]
-        poll_s, query_s = fleet.idle_poll()
-        sizes = dict(fleet.worker.db.execute("SELECT name, sum(pgsize) FROM dbstat GROUP BY name"))
-    # The issues are the only part of the state that grows from day to day.
-    issues_size = sum(size for name, size in sizes.items() if "issues" in name)
-    state_mb = (sum(sizes.values()) + issues_size * (90 / 8 - 1)) / 1e6
-    memory = f"peak {peak[0] / 1e6:.0f} MB with training processes, {state_mb:.0f} MB of state at 90 days"
-    return [
-        Row(f"{count:,} series: first start ({memory})", first_s),
-        Row(f"{count:,} series: daily cycle", statistics.median(days_s)),
-        Row(f"{count:,} series: daily cycle with the weekly refit", max(days_s)),
-        Row(f"{count:,} series: idle poll", poll_s, "The bare query", query_s),
-    ]
+def _at_scale(fleet, count, days):
+    name, now_s = f"{count:,} series", (FIRST_DAY + fleet.day) * DAY_S + 600
+    with TimedDaemon(fleet.site) as daemon:
+        yield Row(f"{name}: first start", daemon.go_to(now_s, issued=count))
+        first_sizes, days_s = _state_sizes(fleet.site), []
+        for day in range(1, days + 1):
+            fleet.report(fleet.day + day - 1, fleet.day + day)
+            days_s.append(daemon.go_to(now_s + day * DAY_S, issued=count * (day + 1)))
+        yield Row(f"{name}: daily cycle", statistics.median(days_s))
+        yield Row(f"{name}: the longest of {days} daily cycles, with any training", max(days_s))
+        poll_s = now_s + days * DAY_S + 901
+        yield Row(f"{name}: idle poll", daemon.go_to(poll_s, issued=count * (days + 1)))
+    sizes = _state_sizes(fleet.site)
+    whole, issues = (
+        (after - before) / count / days for before, after in zip(first_sizes, sizes, strict=True)
+    )
+    for path, latencies_s in daemon.latencies_s.items():
+        usual = f"median {duration(statistics.median(latencies_s))} of {len(latencies_s)}"
+        yield Row(f"{name}: slowest answer of `/api/{path}` ({usual})", max(latencies_s))
+    yield Row(f"{name}: longest silence of the watchdog", daemon.silence_s)
+    yield f"| {name}: peak memory, with training processes | {daemon.peak_bytes / 1e6:,.0f} MB | | | |"
+    growth = f"{whole:,.0f} bytes a series and day, {issues:,.0f} of them for issued forecasts"
+    yield f"| {name}: state | {sizes[0] / 1e6:,.0f} MB, growing by {growth} | | | |"
 
 
-@contextmanager
-def _peak_memory():
-    """The resident memory of this process and its trainers, added up, sampled twice a second."""
-    peak, done = [0], threading.Event()
+def _state_sizes(site):
+    """The bytes in use, and those of them that hold issued forecasts."""
+    with database.snapshot(site.state_dir) as db:
+        sizes = dict(db.execute("SELECT name, pgsize FROM dbstat WHERE aggregate = TRUE"))
+    return sum(sizes.values()), sum(size for name, size in sizes.items() if "issues" in name)
 
-    def sample():
-        while not done.wait(0.5):
-            try:
-                ours = [psutil.Process(), *(p for p in psutil.Process().children() if p.name() != "influxd")]
-                peak[0] = max(peak[0], sum(process.memory_info().rss for process in ours))
-            except psutil.NoSuchProcess:
-                continue
 
-    threading.Thread(target=sample, daemon=True).start()
-    yield peak
-    done.set()
+class TimedDaemon:
+    """Threads sample its memory, and ask its API for the fleet's first page and for one series."""
+
+    def __init__(self, site):
+        self.site, self.peak_bytes, self.silence_s = site, 0, 0.0
+        self.latencies_s = {"series": [], "series/detail": []}
+        self._done = threading.Event()
+        self._threads = [threading.Thread(target=work, daemon=True) for work in (self._weigh, self._probe)]
+
+    def __enter__(self):
+        command = [sys.executable, "-m", "benchmarks.speed.timed_daemon", self.site.path]
+        with self.site.log_path.open("a") as log:
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
+            self._process = subprocess.Popen(command, text=True, **pipes)
+        return self
+
+    def __exit__(self, *_):
+        self._done.set()
+        for thread in filter(threading.Thread.is_alive, self._threads):
+            thread.join()
+        self._process.terminate()
+        self._process.communicate()
+
+    def go_to(self, now_s, issued):
+        """The seconds that the work then due takes, until its output is in InfluxDB."""
+        print(now_s, file=self._process.stdin, flush=True)
+        for thread in self._threads:
+            if thread.ident is None:
+                thread.start()
+        line = self._process.stdout.readline()
+        assert line, self.site.log
+        report = json.loads(line)
+        assert not report["undone"] and report["totals"]["issued"] == issued, (report, self.site.log[-2000:])
+        self.silence_s = max(self.silence_s, report["silence_s"])
+        return report["seconds"]
+
+    def _weigh(self):
+        daemon = psutil.Process(self._process.pid)
+        while not self._done.wait(0.25):
+            with suppress(psutil.NoSuchProcess):
+                resident = sum(one.memory_info().rss for one in (daemon, *daemon.children()))
+                self.peak_bytes = max(self.peak_bytes, resident)
+
+    def _probe(self):
+        api, wait_s = eventually(lambda: listening(self.site.state_dir)), PROBE_EVERY_S
+        while not self._done.wait(wait_s):
+            began_s = time.perf_counter()
+            listed = api.get("series")["series"]
+            self.latencies_s["series"].append(time.perf_counter() - began_s)
+            if listed:
+                seconds = timed(api.get, "series/detail", id=listed[0]["series_id"], clock=time.perf_counter)
+                self.latencies_s["series/detail"].append(seconds)
+            wait_s = max(PROBE_EVERY_S, (time.perf_counter() - began_s) / PROBING_SHARE)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--sizes", nargs="+", type=int, default=SIZES)
+    parser.add_argument(
+        "--history", type=int, default=HISTORY, help="days of readings before the first start"
+    )
+    parser.add_argument("--days", type=int, default=7, help="daily cycles after it")
+    parser.add_argument("--model", default="auto")
+    options = vars(parser.parse_args())
+    for row in scale(long_series(options.pop("data")), **options):
+        print(row, flush=True)

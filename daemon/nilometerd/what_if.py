@@ -127,8 +127,7 @@ def _outlooks(context: Context, state: SeriesState, changes: Mapping[str, Change
 
     window = supposed = stages.seen(context, state)
     present = other = outlook_of(window)
-    issued = state.issues[-1].leads["forecast"] if state.issues else None
-    remarks = [] if issued in (None, present.numbers[:, 0].tolist()) else [NEWER]
+    remarks = [NEWER] if state.issues and not _is_as_issued(present, state.issues[-1]) else []
     if changes:  # A model may use none of its covariates where one is missing.
         supposed, filled = _filled(window, context.origin, definition.spec.horizon)
         other = outlook_of(supposed) if filled else present
@@ -147,6 +146,11 @@ def _outlooks(context: Context, state: SeriesState, changes: Mapping[str, Change
         moved = not np.array_equal(other.numbers[:, 0], before.numbers[:, 0])
         remarks += _remarks(window, supposed, name, column, one, moved)
     return _Compared(context, state, present, other, remarks)
+
+
+def _is_as_issued(outlook: Outlook, issue: Issue) -> bool:
+    issued, forecast = issue.leads["forecast"], outlook.numbers[:, 0]
+    return len(issued) == len(forecast) and np.allclose(issued, forecast, rtol=0, atol=10.0**-issue.decimals)
 
 
 def _of_zone(db: Database, config: Config, zone: Series, changes: Mapping[str, Change]) -> _Compared | None:

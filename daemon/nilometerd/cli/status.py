@@ -144,7 +144,9 @@ def _daemon_words(daemon: Daemon) -> Iterator[str]:
         yield f"Training {counted(daemon['training'], 'series')}."
     if daemon["output_failure"]:
         yield f"Output waits in the state, and nothing is lost. {daemon['output_failure']}"
-    if failure := daemon.get("notify_failure"):  # A daemon that awaits its restart after an upgrade has none.
+    if warning := daemon.get("output_warning"):  # A daemon that awaits its restart after an upgrade has none.
+        yield warning
+    if failure := daemon.get("notify_failure"):
         yield f"Notifications are not getting through. {failure}"
     if daemon["refused"]:
         yield "InfluxDB refused some points; the log says why."

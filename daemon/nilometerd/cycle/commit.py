@@ -25,22 +25,27 @@ class Store:
         self.totals: Counter[str] = Counter()
 
     def load(self, context: Context, arrivals: Sequence[Arrival]) -> list[SeriesState | Exception]:
-        states: list[SeriesState | Exception] = []
-        horizon = context.definition.spec.horizon
-        with transaction(self._db):
-            for arrival in arrivals:
-                series = self._series(context, arrival)
+        db, origin, horizon = self._db, context.origin, context.definition.spec.horizon
+        with transaction(db):
+            batch = [self._series(context, arrival) for arrival in arrivals]
+            states = checkpoints.load_batch(db, batch, origin, repair=True)
+            ahead = issues.issued_since(db, [series.id for series in batch], context.now_s)
+            for at, (series, arrival, state) in enumerate(zip(batch, arrivals, states, strict=True)):
+                if isinstance(state, Exception):
+                    continue
                 try:
-                    state = checkpoints.load(self._db, series, context.origin, horizon=horizon, repair=True)
+                    if series.id in ahead:
+                        latest_s = issues.latest_issued_s(db, series, origin, horizon)
+                        states[at] = state = replace(state, latest_issued_s=latest_s)
                     if arrival.fetched and arrival.complete:
-                        retired = self._fleet.retired(series.tags)
-                        earlier = checkpoints.predecessors(self._db, series, retired, context.origin)
-                        state = replace(state, predecessors=earlier)
-                    states.append(state)
+                        earlier = checkpoints.predecessors(
+                            db, series, self._fleet.retired(series.tags), origin
+                        )
+                        states[at] = replace(state, predecessors=earlier)
                 except sqlite3.Error:
                     raise
                 except Exception as error:
-                    states.append(error)
+                    states[at] = error
         return states
 
     def commit(
@@ -123,13 +128,10 @@ def _add_records(db: Database, context: Context, outcome: Transition) -> None:
             abridging.abridge(db, series, context.origin)
     if context.destination and records.has_changes:
         written_s = outcome.state.published.written_s
-        blank = Changes(series.series_id, written_s, [], [], [], period=series.calendar.period.name)
-        changes = replace(
-            blank, readings=records.readings, events=records.events, importance=records.importance
-        )
-        changes = replace(changes, episodes=records.episodes, night_flows=records.night_flows)
-        if records.importance and not context.is_present(written_s):  # It is stamped when it is written.
-            apart = replace(blank, written_s=context.now_s, importance=records.importance)
+        importance, period = records.importance, series.calendar.period.name
+        if importance and not context.is_present(written_s):  # It is stamped when it is written.
+            apart = Changes(series.series_id, context.now_s, [], [], importance, period=period)
             outbox.add_changes(db, apart, context.now_s)
-            changes = replace(changes, importance=[])
-        outbox.add_changes(db, changes, context.now_s)
+            importance = []
+        rest = (records.readings, records.events, importance, records.episodes, records.night_flows, period)
+        outbox.add_changes(db, Changes(series.series_id, written_s, *rest), context.now_s)

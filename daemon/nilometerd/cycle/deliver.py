@@ -132,7 +132,7 @@ class Delivery:
     def _send_outbox(self, now_s: float) -> None:
         """The last request is left under way."""
         self._await_write()
-        for batch in _requests((n, outbox.record(self._db, n)) for n in outbox.waiting(self._db)):
+        for batch in _requests(outbox.waiting(self._db, self._fleet.series)):
             self._await_write()
             self._writing = batch, self._writer.submit(self._sink.write, list(batch.values()), int(now_s))
 

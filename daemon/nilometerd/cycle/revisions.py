@@ -1,7 +1,9 @@
 """Whether an outlook becomes a period's next revision."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from nilometer import risk
 from nilometer.columns import COLUMNS, MODEL_COLUMNS, SO_FAR_COLUMNS, TOTAL_COLUMNS
@@ -12,7 +14,7 @@ from nilometer.so_far import SoFar
 from nilometerd.config.series import MOST_REVISIONS
 from nilometerd.cycle import adjusting
 from nilometerd.cycle.batch import Context
-from nilometerd.records import LEADS_WRITTEN, Issue, Note, Reason
+from nilometerd.records import LEADS_WRITTEN, Issue, Note, Reason, decimals_for
 from nilometerd.state.checkpoints import SeriesState
 
 NEAR_HOURS, FAR_EVERY = 48, 6
@@ -101,11 +103,13 @@ def _numbers(
     context: Context, state: SeriesState, outlook: Outlook
 ) -> tuple[dict[str, list[float]], dict[str, float]]:
     """An issue's `leads` and `overall`."""
-    leads = dict(zip(COLUMNS, outlook.numbers.T.tolist(), strict=True))
-    leads |= {f"from_{name}": part.tolist() for name, part in outlook.parts.items()}
+    names = [*COLUMNS, *(f"from_{name}" for name in outlook.parts)]
+    rows, own = [*outlook.numbers.T, *outlook.parts.values()], outlook.numbers
     if outlook.unadjusted is not None:
-        leads |= zip(MODEL_COLUMNS, outlook.unadjusted.T.tolist(), strict=True)
-    overall = dict(zip(TOTAL_COLUMNS, risk.total(outlook.paths), strict=True))
+        names, rows, own = [*names, *MODEL_COLUMNS], [*rows, *outlook.unadjusted.T], outlook.unadjusted
+    decimals = decimals_for(own[:, 0].tolist())
+    leads = dict(zip(names, _rounded(rows, decimals), strict=True))
+    overall = dict(zip(TOTAL_COLUMNS, _rounded(risk.total(outlook.paths), decimals), strict=True))
     entry = context.definition.entry.own(state.series.tags)
     for name, limit, chance_of in (
         ("capacity", entry.capacity, risk.chance_above),
@@ -116,3 +120,7 @@ def _numbers(
             leads[f"{name}_chance"] = chance.each
             overall |= {name: limit, f"{name}_chance_ever": chance.ever}
     return leads, overall
+
+
+def _rounded(amounts: list[Any], decimals: int) -> Any:
+    return (np.array(amounts, float).round(decimals) + 0.0).tolist()  # Adding zero turns -0 into 0.

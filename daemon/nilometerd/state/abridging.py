@@ -4,6 +4,8 @@ Age is counted in issued hours and not by the clock, so a wrong clock drops noth
 stays whole.
 """
 
+from functools import lru_cache
+
 from nilometer.columns import COLUMNS, MODEL_COLUMNS
 from nilometer.periods import DAY, DAYS, HOUR, Calendar
 from nilometerd.records import LEADS_WRITTEN, Issue, Series
@@ -17,33 +19,38 @@ ALL_LEADS_DAILY = HOUR.spans.scored + HOUR.spans.longest_horizon
 KEPT = HOUR.count(62 * DAYS)
 """The first lead stays until last month's report can no longer be asked for."""
 
-_OURS = "series = :series AND period = 'hour' AND origin <= :origin"
-_DELIVERED = "id NOT IN (SELECT issue FROM outbox WHERE issue IS NOT NULL)"
+_OURS = "series = :series AND period = 'hour'"
+_WHOLE = """instr(fields, 'Σ') OR instr(fields, '"total"')"""
+_DELIVERED = "NOT EXISTS (SELECT 1 FROM outbox WHERE issue = issues.id)"
+_NEVER = -(2**62)
 
 
 def abridge(db: Database, series: Series, origin: int) -> None:
     """Cut down the issues before that of hour `origin`."""
-    keys = {"series": series.id, "origin": origin}
 
-    def back(hours: int) -> int:
-        query = (
-            f"SELECT DISTINCT origin FROM issues WHERE {_OURS} ORDER BY origin DESC LIMIT 1 OFFSET {hours}"
-        )
-        return next((int(found) for (found,) in db.execute(query, keys)), -(2**62))
+    def back(hours: int, since: int) -> int:
+        query = f"""SELECT DISTINCT origin FROM issues WHERE {_OURS} AND origin <= :since
+            ORDER BY origin DESC LIMIT 1 OFFSET {hours}"""
+        row = db.execute(query, {"series": series.id, "since": since}).fetchone()
+        return int(row[0]) if row else _NEVER
 
-    keys |= {"recent": back(ALL_LEADS), "daily": back(ALL_LEADS_DAILY), "kept": back(KEPT)}
-    expired = "(origin <= :kept OR origin <= :recent AND NOT of_record)"
-    db.execute(f"DELETE FROM issues WHERE {_OURS} AND {expired} AND {_DELIVERED}", keys)
-    query = f"""SELECT id, origin, of_record, horizon, instr(fields, '"total"') FROM issues
-        WHERE {_OURS} AND origin < :origin AND (horizon > 1 OR instr(fields, '"total"')) AND {_DELIVERED}"""
+    recent = back(ALL_LEADS, origin)
+    daily = back(ALL_LEADS_DAILY - ALL_LEADS, recent)
+    keys = {"series": series.id, "origin": origin, "kept": back(KEPT - ALL_LEADS_DAILY, daily)}
+    db.execute(f"DELETE FROM issues WHERE {_OURS} AND origin <= :kept AND {_DELIVERED}", keys)
+    query = f"""SELECT id, origin, of_record, horizon, {_WHOLE} FROM issues INDEXED BY issues_to_abridge
+        WHERE {_OURS} AND origin < :origin AND (horizon > 1 OR NOT of_record OR {_WHOLE}) AND {_DELIVERED}"""
     for number, hour, of_record, horizon, whole in db.execute(query, keys).fetchall():
-        daily = of_record and _opens_day(series.calendar, hour)
-        leads = horizon if of_record and hour > keys["daily" if daily else "recent"] else 1
-        if whole or leads < horizon:
+        opens_day = of_record and _opens_day(series.calendar, hour)
+        leads = horizon if of_record and hour > (daily if opens_day else recent) else 1
+        if not of_record and hour <= recent:
+            db.execute("DELETE FROM issues WHERE id = ?", (number,))
+        elif whole or leads < horizon:
             _, issue = issues.numbered(db, number)
-            issues.rewrite(db, _abridged(issue, leads, with_days=daily or leads > 1))
+            issues.rewrite(db, _abridged(issue, leads, with_days=opens_day or leads > 1))
 
 
+@lru_cache(maxsize=1024)
 def _opens_day(calendar: Calendar, hour: int) -> bool:
     days = Calendar(DAY, calendar.zone, calendar.day_start)
     return days.index_at(calendar.start_s(hour - 1)) < days.index_at(calendar.start_s(hour))

@@ -1,7 +1,9 @@
 """Operators' adjustments. Each is stored with its request, and is in force once the cycle has taken that up."""
 
+from collections.abc import Sequence
+
 from nilometerd.records import Adjustment, Series
-from nilometerd.state.database import Database
+from nilometerd.state.database import Database, among, format_of
 
 SINCE_FORMAT = 3
 
@@ -27,9 +29,15 @@ def settle(db: Database, series: Series, one: Adjustment) -> None:
     db.execute(query, (one.made_s, one.undone_s, series.id, one.number))
 
 
+def adjusted(db: Database, series: Sequence[int]) -> set[int]:
+    """Those of the series that have any."""
+    query = f"SELECT DISTINCT series FROM adjustments WHERE series {among(series)}"
+    return {number for (number,) in db.execute(query, series)} if format_of(db) >= SINCE_FORMAT else set()
+
+
 def of(db: Database, series: Series, ending_from: int = -(2**62)) -> list[Adjustment]:
     """Those in the series' present period, oldest first."""
-    if db.execute("PRAGMA user_version").fetchone()[0] < SINCE_FORMAT:
+    if format_of(db) < SINCE_FORMAT:
         return []
     query = (
         f'SELECT {_COLUMNS} FROM adjustments WHERE series = ? AND period = ? AND "last" >= ? ORDER BY number'

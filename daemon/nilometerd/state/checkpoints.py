@@ -2,7 +2,11 @@
 
 import logging
 import math
+import sqlite3
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
+from operator import attrgetter, is_not
 from typing import Any, Literal
 
 import numpy as np
@@ -18,11 +22,16 @@ from nilometer.watch.state import Episode, Progress, Watch
 from nilometer.window import Window
 from nilometerd.records import Adjustment, Issue, Series, Version
 from nilometerd.state import adjustments, issues, requests, versions
-from nilometerd.state.database import Database
+from nilometerd.state.database import Database, format_of
 from nilometerd.state.packing import DamagedError, Packer
 from nilometerd.state.requests import OpenRequest
 
 log = logging.getLogger(__name__)
+
+_OURS = "series = ?1 AND readings_key = ?2"
+_FITTED = ("coefficients", "ready", "hourly")
+"""What only training changes of an engine's state. It is most of it, and has a row of its own."""
+_FITS_SINCE = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,7 +131,8 @@ class SeriesState:
     """Of the period in progress."""
     next_revision: int = 0
     latest_issued_s: int = 0
-    """The next issue must come after this, to be the newest for each period that it forecasts."""
+    """The next issue must come after this, to be the newest for each period that it forecasts.
+    Only the cycle needs it, and only if it is not past."""
     requests: tuple[OpenRequest, ...] = ()
     versions: tuple[Version, ...] = ()
     """Newest first, and only while a rollback is asked for."""
@@ -154,6 +164,10 @@ _PACKER = Packer(
     *(History, ConfigKeys, LastStep, ServingModel, Published, Window, EngineState, ModelChoice, Job),
     *(Composition, Told, Watch, Progress, Episode),
     *(TrialResult, TrainingResult, Hindcast, Prediction, PastForecasts, TrackRecord, HourlyModel),
+    rolling={
+        **dict.fromkeys((Window, TrackRecord, Published, Composition), attrgetter("start")),
+        PastForecasts: lambda past: past.start // past.every,
+    },
     # The kinds of format 1. A row keeps them until it is next saved.
     Ledger=_from_ledger,
     State=lambda record, **same: EngineState(past=record, **same),
@@ -165,35 +179,76 @@ _PACKER = Packer(
 )
 
 
-def load(db: Database, series: Series, origin: int, *, horizon: int = 1, repair: bool = False) -> SeriesState:
-    """A part that is missing or damaged starts afresh. `repair` reports damage, and sets a window aside."""
-    query = """SELECT id, ledger, state FROM windows LEFT JOIN engines ON id = window
-        WHERE series = ? AND readings_key = ?"""
-    row = db.execute(query, (series.id, series.readings_key)).fetchone()
+def load(db: Database, series: Series, origin: int) -> SeriesState:
+    """A part that is missing or damaged starts afresh."""
+    (state,) = load_batch(db, [series], origin)
+    if isinstance(state, Exception):
+        raise state
+    return state
+
+
+def load_batch(
+    db: Database, batch: Sequence[Series], origin: int, *, repair: bool = False
+) -> list[SeriesState | Exception]:
+    """An exception stands in for a series that cannot be read. `repair` reports damage, and sets a window aside."""
+    if not batch:
+        return []
+    fit = "(SELECT fit FROM fits WHERE window = windows.id)" if format_of(db) >= _FITS_SINCE else "NULL"
+    query = f"""WITH asked (place, number, key, kind) AS (VALUES {", ".join(["(?, ?, ?, ?)"] * len(batch))})
+        SELECT place, windows.id, ledger, state, {fit},
+            (SELECT coalesce(max(number), 0) FROM versions WHERE series = asked.number),
+            EXISTS (SELECT 1 FROM issues WHERE series = asked.number AND period = kind AND origin = ?)
+        FROM asked LEFT JOIN windows ON series = number AND readings_key = key
+            LEFT JOIN engines ON windows.id = window"""
+    keys = [(at, one.id, one.readings_key, one.calendar.period.name) for at, one in enumerate(batch)]
+    numbers = [series.id for series in batch]
+    awaited, adjusted = requests.awaiting(db, numbers), adjustments.adjusted(db, numbers)
+    states: dict[int, SeriesState | Exception] = {}
+    for at, *stored, last_version, has_issued in db.execute(query, (*chain(*keys), origin)):
+        series = batch[at]
+        try:
+            asked = tuple(requests.open_for(db, series.id)) if series.id in awaited else ()
+            rolls_back = any(request.action.kind == "rollback" for request in asked)
+            present = issues.between(db, series, origin, origin) if has_issued else []
+            parts = _parts(db, series, *stored, repair=repair)
+            states[at] = SeriesState(  # type: ignore[misc]
+                series,
+                *(parts or [History(Window(series.calendar.period, origin, np.empty(0)))]),
+                issues=tuple([issue for issue in present if not issues.is_rehearsed(issue)]),
+                next_revision=present[-1].revision + 1 if present else 0,
+                requests=asked,
+                versions=tuple(versions.of(db, series)) if rolls_back else (),
+                last_version=last_version,
+                adjustments=tuple(adjustments.of(db, series, origin - 2)) if series.id in adjusted else (),
+            )
+        except sqlite3.Error:
+            raise
+        except Exception as error:
+            states[at] = error
+    return [states[at] for at in range(len(batch))]
+
+
+def _parts(db: Database, series: Series, *stored: Any, repair: bool) -> list[Any]:
+    """The checkpoint and then the engine's state, as far as they are there and sound."""
+    window, ledger, engine, fit = stored
     parts: list[Any] = []
     try:
-        parts += _PACKER.unpack(row[1]) if row else []
-        parts += [_PACKER.unpack(row[2])] if row and row[2] is not None else []
+        parts += _PACKER.unpack(ledger) if window else []
+        parts += [_engine(engine, fit)] if engine is not None else []
     except DamagedError as error:
         name = series.series_id
         if repair and parts:
             log.error("%s: its stored model is damaged (%s); it will be retuned", name, error)
         elif repair:
             log.error("%s: its stored window is damaged (%s); set aside, and read afresh", name, error)
-            db.execute("UPDATE windows SET readings_key = 'damaged ' || id WHERE id = ?", (row[0],))
-    asked = tuple(requests.open_for(db, series.id))
-    present = issues.between(db, series, origin, origin)
-    return SeriesState(  # type: ignore[misc]
-        series,
-        *(parts or [History(Window(series.calendar.period, origin, np.empty(0)))]),
-        issues=tuple(issue for issue in present if not issues.is_rehearsed(issue)),
-        next_revision=present[-1].revision + 1 if present else 0,
-        latest_issued_s=issues.latest_issued_s(db, series, origin, horizon),
-        requests=asked,
-        versions=tuple(versions.of(db, series)) if any(r.action.kind == "rollback" for r in asked) else (),
-        last_version=versions.last_number(db, series),
-        adjustments=tuple(adjustments.of(db, series, origin - 2)),
-    )
+            db.execute("UPDATE windows SET readings_key = 'damaged ' || id WHERE id = ?", (window,))
+    return parts
+
+
+def _engine(packed: bytes, fit: Any) -> EngineState:
+    engine: Any = _PACKER.unpack(packed)
+    whole: EngineState = replace(engine, **_PACKER.unpack(fit)) if engine.coefficients is None else engine
+    return whole
 
 
 def predecessors(db: Database, series: Series, retired: list[Series], origin: int) -> tuple[SeriesState, ...]:
@@ -216,17 +271,29 @@ def predecessors(db: Database, series: Series, retired: list[Series], origin: in
 def save(db: Database, loaded: SeriesState, state: SeriesState, now_s: int) -> None:
     """Store the checkpoint and the engine's state, as far as they are not those that were loaded."""
     keys, stepped = (state.series.id, state.series.readings_key), state.engine is not loaded.engine
-    if stepped or any(new is not old for new, old in zip(state.checkpoint, loaded.checkpoint, strict=True)):
-        query = """INSERT INTO windows VALUES (NULL, ?, ?, ?, ?)
-            ON CONFLICT (series, readings_key) DO UPDATE SET (updated_s, ledger) = (?3, ?4)"""
-        db.execute(query, (*keys, now_s, _PACKER.pack(state.checkpoint)))
+    # An upsert would copy the whole row once more, for an insert that is seldom needed.
+    if stepped or any(map(is_not, state.checkpoint, loaded.checkpoint)):
+        row = (*keys, now_s, _PACKER.pack(state.checkpoint))
+        if not db.execute(f"UPDATE windows SET updated_s = ?3, ledger = ?4 WHERE {_OURS}", row).rowcount:
+            db.execute("INSERT INTO windows VALUES (NULL, ?, ?, ?, ?)", row)
     for earlier in loaded.predecessors:  # So that it counts as earlier, whatever the clock has done.
-        query = "UPDATE windows SET updated_s = min(updated_s, ? - 1) WHERE series = ? AND readings_key = ?"
-        db.execute(query, (now_s, earlier.series.id, earlier.series.readings_key))
+        query = f"UPDATE windows SET updated_s = min(updated_s, ?3 - 1) WHERE {_OURS}"
+        db.execute(query, (earlier.series.id, earlier.series.readings_key, now_s))
     if stepped:
-        query = """INSERT INTO engines SELECT id, ?3 FROM windows WHERE series = ?1 AND readings_key = ?2
-            ON CONFLICT (window) DO UPDATE SET state = ?3"""
-        db.execute(query, (*keys, _PACKER.pack(state.engine)))
+        _save_engine(db, keys, loaded.engine, state.engine)
+
+
+def _save_engine(db: Database, keys: tuple[int, str], loaded: EngineState, engine: EngineState) -> None:
+    query = f"SELECT id, EXISTS (SELECT 1 FROM fits WHERE window = id) FROM windows WHERE {_OURS}"
+    window, has_fit = db.execute(query, keys).fetchone()
+    fit = {name: getattr(engine, name) for name in _FITTED}
+    # One that was loaded without a model may have stood in for a damaged row.
+    if not (has_fit and loaded.serving) or any(fit[name] is not getattr(loaded, name) for name in fit):
+        db.execute("INSERT OR REPLACE INTO fits VALUES (?, ?)", (window, _PACKER.pack(fit)))
+    blanks: dict[str, Any] = dict.fromkeys(_FITTED)
+    row = window, _PACKER.pack(replace(engine, **blanks))
+    if not db.execute("UPDATE engines SET state = ?2 WHERE window = ?1", row).rowcount:
+        db.execute("INSERT INTO engines VALUES (?, ?)", row)
 
 
 def series_with(db: Database, readings_key: str) -> list[int]:

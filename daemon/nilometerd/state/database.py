@@ -5,18 +5,23 @@ import os
 import sqlite3
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from nilometerd.state.folder import StateError, create_shared
 
-FORMAT = 3
+FORMAT = 4
 OLDEST_SQLITE = (3, 32)
 FILE_NAME = "state.db"
 SCHEMA = Path(__file__).with_name("schema.sql")
 
+PER_QUERY = 500
+"""The most values to ask for in one statement."""
+
+_CACHE_KIB = 32_768
+"""Enough for a batch of daily series, from its loading to its commit."""
 _BACKUP_MARK = int.from_bytes(b"NILb")
 
 Database = sqlite3.Connection
@@ -45,7 +50,7 @@ def connect(folder: Path, *, create: bool = False) -> Database:
     _part_from_foreign_journal(path)
     db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
     try:
-        (found,) = db.execute("PRAGMA user_version").fetchone()
+        found = format_of(db)
         if found > FORMAT:
             raise StateError(
                 f"The state in {folder} has format {found}, from a newer release; this one reads {FORMAT}. "
@@ -57,6 +62,7 @@ def connect(folder: Path, *, create: bool = False) -> Database:
             if _is_backup(db):
                 db.execute("PRAGMA application_id = 0")
             db.execute("PRAGMA journal_mode = WAL")
+            db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
         db.execute("PRAGMA journal_size_limit = 67108864")
         db.execute("PRAGMA foreign_keys = ON")
         if found == 0:
@@ -146,6 +152,16 @@ def savepoint(db: Database) -> Iterator[None]:
     finally:
         if db.in_transaction:
             db.execute("RELEASE block")
+
+
+def format_of(db: Database) -> int:
+    """Older than `FORMAT` until the holder of the folder's lock has opened it."""
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def among(values: Sized) -> str:
+    """A test for any of the values, which are given as parameters."""
+    return f"IN ({','.join('?' * len(values))})"
 
 
 def recall(db: Database, key: str) -> Any:

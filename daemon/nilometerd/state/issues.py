@@ -1,14 +1,12 @@
 """Every forecast as it was issued."""
 
-import json
-import struct
 import sys
+from collections.abc import Sequence
 from typing import Any
 
-from nilometer.day_outlook import FLAT_WIDTH, DayOutlook
-from nilometer.seasons import SeasonOutlook
-from nilometerd.records import Issue, Note, Series
-from nilometerd.state.database import Database
+from nilometerd.records import Issue, Series
+from nilometerd.state import issue_packing
+from nilometerd.state.database import Database, among
 
 _COLUMNS = "origin, revision, issued_s, reason, model, data_age, of_record, horizon, fields, numbers, readings_key, id"
 _INSERT = f"INSERT INTO issues (series, period, start_s, {_COLUMNS}) VALUES ({'?, ' * 14}?)"
@@ -46,13 +44,7 @@ def rewrite(db: Database, issue: Issue) -> None:
 
 
 def _packed(issue: Issue) -> tuple[int, str, bytes]:
-    notes = [{"notes": issue.notes}] if issue.notes else []
-    names = json.dumps(
-        [list(issue.leads), list(issue.overall), *issue.seasons, *notes], separators=(",", ":")
-    )
-    rows = (*issue.leads.values(), issue.overall.values(), *(one.flat() for one in issue.days))
-    numbers = [value for row in rows for value in row]
-    return issue.horizon, names, struct.pack(f"<{len(numbers)}d", *numbers)
+    return issue.horizon, *issue_packing.packed(issue)
 
 
 def remove(db: Database, issue: Issue) -> None:
@@ -80,10 +72,21 @@ def latest_issued_s(db: Database, series: Series, origin: int, horizon: int) -> 
     return db.execute(query, row).fetchone()[0] or 0
 
 
+def issued_since(db: Database, series: Sequence[int], since_s: int) -> set[int]:
+    """At least those of the series that have an issue dated then or later. No issue is read for this."""
+    query = f"SELECT series FROM latest_issues WHERE series {among(series)} AND issued_s >= ?"
+    return {number for (number,) in db.execute(query, (*series, since_s))}
+
+
 def numbered(db: Database, number: int) -> tuple[int, Issue]:
     """An issue, after the number of its series."""
-    series, *row = db.execute(f"SELECT series, {_COLUMNS} FROM issues WHERE id = ?", (number,)).fetchone()
-    return series, _issue(*row)
+    return several(db, [number])[number]
+
+
+def several(db: Database, numbers: Sequence[int]) -> dict[int, tuple[int, Issue]]:
+    """The same for a batch."""
+    rows = db.execute(f"SELECT series, {_COLUMNS} FROM issues WHERE id {among(numbers)}", numbers)
+    return {row[-1]: (series, _issue(*row)) for series, *row in rows}
 
 
 def _select(db: Database, series: Series, clause: str, *values: int | str) -> list[Issue]:
@@ -92,15 +95,6 @@ def _select(db: Database, series: Series, clause: str, *values: int | str) -> li
 
 
 def _issue(*row: Any) -> Issue:
-    origin, revision, issued_s, reason, model, data_age, of_record, horizon, fields, packed, *keys = row
-    per_lead, overall, *outlooks = json.loads(fields)
-    numbers = list(struct.unpack(f"<{len(packed) // 8}d", packed))
-    leads = {name: numbers[i * horizon : (i + 1) * horizon] for i, name in enumerate(per_lead)}
-    rest = numbers[len(per_lead) * horizon :]
-    whole = dict(zip(overall, rest[: len(overall)], strict=True))
-    issue = Issue(origin, revision, issued_s, reason, model, data_age, bool(of_record), leads, whole, *keys)
-    if outlooks and isinstance(outlooks[-1], dict):
-        issue = issue._replace(notes=tuple(map(Note._make, outlooks.pop()["notes"])))
-    if starts := range(len(overall), len(rest), FLAT_WIDTH):
-        issue = issue._replace(days=tuple(DayOutlook.from_flat(rest[at : at + FLAT_WIDTH]) for at in starts))
-    return issue._replace(seasons=tuple(SeasonOutlook(*one) for one in outlooks)) if outlooks else issue
+    *plain, of_record, horizon, fields, numbers, key, number = row
+    rest = issue_packing.unpacked(horizon, fields, numbers)
+    return Issue(*plain, of_record=bool(of_record), readings_key=key, id=number, **rest)  # type: ignore[misc]

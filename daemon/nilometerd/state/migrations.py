@@ -49,4 +49,37 @@ def _add_adjustments(db: Database) -> None:
     )
 
 
-MIGRATIONS = {1: _type_the_outbox, 2: _add_adjustments}
+def _prepare_for_large_fleets(db: Database) -> None:
+    """The issues are read twice and none is written, so a large state needs no more room.
+
+    Issues keep their earlier packing until they are pruned, and windows and models until they are next saved.
+    """
+    for statement in (
+        "ALTER TABLE meta RENAME TO old_meta",
+        "CREATE TABLE meta (key TEXT NOT NULL PRIMARY KEY, value TEXT NOT NULL)",
+        "INSERT INTO meta SELECT key, value FROM old_meta",
+        "DROP TABLE old_meta",
+        """CREATE TABLE fits (
+            window INTEGER PRIMARY KEY REFERENCES windows ON DELETE CASCADE,
+            fit BLOB NOT NULL
+        )""",
+        """CREATE INDEX issues_to_abridge ON issues (series, origin, of_record, horizon) WHERE period = 'hour'
+            AND (horizon > 1 OR NOT of_record OR instr(fields, 'Σ') OR instr(fields, '"total"'))""",
+        """CREATE TABLE latest_issues (
+            series INTEGER PRIMARY KEY REFERENCES series ON DELETE CASCADE,
+            issued_s INTEGER NOT NULL
+        )""",
+        "INSERT INTO latest_issues SELECT id, (SELECT coalesce(max(issued_s), 0) FROM issues) FROM series",
+        """CREATE TRIGGER note_latest_issue AFTER INSERT ON issues BEGIN
+            INSERT INTO latest_issues VALUES (new.series, new.issued_s)
+                ON CONFLICT (series) DO UPDATE SET issued_s = new.issued_s WHERE issued_s < new.issued_s;
+        END""",
+        "CREATE INDEX series_by_status ON series (status, series_id, tags, active) WHERE active",
+        "CREATE INDEX series_by_name ON series (name, series_id, active) WHERE active",
+        "CREATE INDEX open_requests ON request_items (request, state) WHERE state IN ('queued', 'running')",
+        "CREATE INDEX queued_items ON request_items (series, state) WHERE state = 'queued'",
+    ):
+        db.execute(statement)
+
+
+MIGRATIONS = {1: _type_the_outbox, 2: _add_adjustments, 3: _prepare_for_large_fleets}

@@ -1,16 +1,17 @@
 """Output that has yet to be delivered. A row is written with the work that made it, and removed once stored."""
 
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
-from nilometerd.records import Changes, Event, IssuedForecast, PeriodReading
+from nilometerd.records import Changes, Event, IssuedForecast, PeriodReading, Series
 from nilometerd.state import issues
 from nilometerd.state import series as series_table
-from nilometerd.state.database import Database
+from nilometerd.state.database import PER_QUERY, Database
 from nilometerd.state.packing import Packer
 
 _PACKER = Packer(Changes, PeriodReading, Event)
-_ROWS_PER_QUERY = 1000
+_SELECT = "SELECT id, issue, changes FROM outbox"
 
 
 def add_issue(db: Database, issue_id: int, now_s: int, refused: str | None = None) -> None:
@@ -31,22 +32,33 @@ def add_changes(db: Database, changes: Changes, now_s: int, refused: str | None 
     db.execute("INSERT INTO outbox (created_s, changes, refused) VALUES (?, ?, ?)", row)
 
 
-def waiting(db: Database) -> Iterator[int]:
-    """The numbers of the rows that have not been refused, oldest first. Rows may go meanwhile."""
-    query, last = "SELECT id FROM outbox WHERE id > ? AND refused IS NULL ORDER BY id LIMIT ?", 0
-    while rows := db.execute(query, (last, _ROWS_PER_QUERY)).fetchall():
-        yield from (number for (number,) in rows)
-        (last,) = rows[-1]
+def waiting(db: Database, known: Mapping[int, Series] = {}) -> Iterator[tuple[int, IssuedForecast | Changes]]:
+    """The rows that have not been refused, with their numbers, oldest first. Those given may go meanwhile.
+
+    The `known` series need not be read.
+    """
+    query, last = f"{_SELECT} WHERE id > ? AND refused IS NULL ORDER BY id LIMIT ?", 0
+    while rows := db.execute(query, (last, PER_QUERY)).fetchall():
+        yield from _records(db, rows, known)
+        last = rows[-1][0]
 
 
 def record(db: Database, number: int) -> IssuedForecast | Changes:
-    issue_id, packed = db.execute("SELECT issue, changes FROM outbox WHERE id = ?", (number,)).fetchone()
-    if issue_id is None:
-        changes: Changes = _PACKER.unpack(zlib.decompress(packed))
-        return changes
-    owner, issue = issues.numbered(db, issue_id)
-    series = series_table.as_defined(db, series_table.numbered(db, owner), issue.readings_key)
-    return IssuedForecast(series, issue)
+    ((_, found),) = _records(db, db.execute(f"{_SELECT} WHERE id = ?", (number,)).fetchall(), {})
+    return found
+
+
+def _records(
+    db: Database, rows: list[Any], known: Mapping[int, Series]
+) -> Iterator[tuple[int, IssuedForecast | Changes]]:
+    found = issues.several(db, [issue_id for _, issue_id, _ in rows if issue_id is not None])
+    for number, issue_id, packed in rows:
+        if issue_id is None:
+            yield number, _PACKER.unpack(zlib.decompress(packed))
+        else:
+            owner, issue = found[issue_id]
+            series = known.get(owner) or series_table.numbered(db, owner)
+            yield number, IssuedForecast(series_table.as_defined(db, series, issue.readings_key), issue)
 
 
 def remove(db: Database, delivered: Iterable[int]) -> None:

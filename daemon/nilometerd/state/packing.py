@@ -1,20 +1,39 @@
 """Dataclasses of numbers, text and arrays as bytes. Unlike a pickle, reading them can run no code.
 
-Layout: CRC-32 of the rest, the length of a JSON document, the document, then the arrays that it points into.
+Layout: CRC-32 of the rest, the length of a MessagePack document, the document, then the arrays that it points into.
+State formats 1 to 3 had a JSON document, and a row keeps it until it is next saved.
+
+Given a row of the same size, SQLite writes only the pages that differ. So the large arrays of a window that has
+rolled on are placed where its remaining periods were before.
 """
 
 import json
 import math
 import struct
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from itertools import repeat
 from typing import Any
 
+import msgpack
 import numpy as np
+from numpy.typing import NDArray
 
 from nilometer.periods import Period, period_named
 
 _HEAD = struct.Struct("<II")
+_ARRAY = msgpack.ExtType(0, b"")
+"""Stands for the next array in the document's table."""
+_DTYPES = {
+    dtype.str: dtype
+    for code in "?" + np.typecodes["AllInteger"] + np.typecodes["AllFloat"]
+    for dtype in (np.dtype(code).newbyteorder(order) for order in "<>")
+}
+_DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
+_ALIGNMENT = 16
+_BLOCK = 1024
+"""Bytes. A rolling array of this size or more takes whole blocks, and moves once it has rolled on by one."""
+_ZEROS = bytes(_BLOCK)
 
 
 class DamagedError(ValueError):
@@ -22,32 +41,45 @@ class DamagedError(ValueError):
 
 
 class Packer:
-    def __init__(self, *kinds: type, **earlier: Callable[..., object]) -> None:
-        """`earlier` builds today's values from the fields of kinds that an earlier format stored."""
+    def __init__(
+        self,
+        *kinds: type,
+        rolling: Mapping[type, Callable[[Any], int]] = {},
+        **earlier: Callable[..., object],
+    ) -> None:
+        """`rolling` gives the number of the first row, for kinds whose arrays gain rows and lose their oldest.
+
+        `earlier` builds today's values from the fields of kinds that an earlier format stored.
+        """
         self._kinds = {kind.__name__: kind for kind in kinds} | earlier | {"Period": period_named}
+        self._fields = {kind: vars(kind)["__match_args__"] for kind in kinds} | {Period: ("name",)}
+        self._rolling = rolling
 
     def pack(self, value: object) -> bytes:
-        arrays: list[bytes] = []
-        size = 0
+        arrays: list[NDArray[Any]] = []
+        first_rows: dict[int, int] = {}
 
         def plain(item: Any) -> Any:
-            nonlocal size
+            kind = type(item)
+            if kind is np.ndarray:
+                arrays.append(item)
+                return _ARRAY
             if isinstance(item, np.generic):
                 return item.item()
-            if isinstance(item, Period):
-                return {"@": "Period", "name": item.name}
-            if isinstance(item, np.ndarray):
-                place = {"@": "array", "at": [item.dtype.str, item.shape, size]}
-                arrays.append(item.tobytes() + bytes(-item.nbytes % 8))
-                size += len(arrays[-1])
-                return place
-            fields = self._kinds[type(item).__name__].__match_args__  # type: ignore[union-attr]
-            return {"@": type(item).__name__, **{name: getattr(item, name) for name in fields}}
+            kind = Period if isinstance(item, Period) else kind
+            fields = {name: getattr(item, name) for name in self._fields[kind]}
+            if kind in self._rolling:
+                first_rows.update(zip(map(id, fields.values()), repeat(self._rolling[kind](item))))
+            fields["@"] = kind.__name__
+            return fields
 
-        document = json.dumps(value, default=plain, separators=(",", ":")).encode()
-        document += b" " * (-len(document) % 8)
-        body = b"".join([document, *arrays])
-        return _HEAD.pack(zlib.crc32(body), len(document)) + body
+        tree = msgpack.packb(value, default=plain, unicode_errors="surrogatepass")
+        offsets, pieces, rolls = _laid_out(arrays, first_rows)
+        table = [one.shape for one in arrays], [_DTYPE_NAMES[one.dtype] for one in arrays], offsets
+        document = msgpack.packb([tree, *table])
+        gap = _ZEROS[: -(_HEAD.size + len(document)) % (_BLOCK if rolls else _ALIGNMENT)]
+        body = b"".join([gap, document, *pieces])
+        return _HEAD.pack(zlib.crc32(body), len(gap) + len(document)) + body
 
     def unpack(self, packed: bytes) -> Any:
         if not isinstance(packed, bytes):  # In SQLite one flipped bit turns a blob into text.
@@ -56,16 +88,41 @@ class Packer:
         body = memoryview(bytearray(packed))[_HEAD.size :]
         if len(packed) < _HEAD.size or (head := _HEAD.unpack_from(packed))[0] != zlib.crc32(body):
             raise DamagedError("its checksum is wrong")
-        length = head[1]
+        document, data, kinds = bytes(body[: head[1]]).lstrip(b"\0"), body[head[1] :], self._kinds
 
         def revive(item: dict[str, Any]) -> Any:
             kind = item.pop("@", None)
-            if kind == "array":
+            if kind == "array":  # Only JSON has these.
                 dtype, shape, offset = item["at"]
-                return np.frombuffer(body, dtype, math.prod(shape), length + offset).reshape(shape)
-            return item if kind is None else self._kinds[kind](**item)
+                return np.frombuffer(data, dtype, math.prod(shape), offset).reshape(shape)
+            return item if kind is None else kinds[kind](**item)
 
         try:
-            return json.loads(bytes(body[:length]), object_hook=revive)
-        except (ValueError, KeyError, TypeError) as error:
+            if document.startswith((b"[", b"{")):
+                return json.loads(document, object_hook=revive)
+            tree, shapes, dtypes, offsets = msgpack.unpackb(document)
+            arrays = map(np.ndarray, shapes, map(_DTYPES.__getitem__, dtypes), repeat(data), offsets)
+            return msgpack.unpackb(
+                tree,
+                object_hook=revive,
+                ext_hook=lambda *_: next(arrays),
+                unicode_errors="surrogatepass",
+            )
+        except (ValueError, KeyError, TypeError, StopIteration) as error:
             raise DamagedError(f"its contents are not understood: {error!r}") from error
+
+
+def _laid_out(arrays: list[NDArray[Any]], first_rows: dict[int, int]) -> tuple[list[int], list[bytes], bool]:
+    """Each array's offset, the bytes of them all, and whether any rolls. `first_rows` goes by `id`."""
+    offsets, pieces, size, rolls = [], [], 0, False
+    for one in arrays:
+        data, unit = one.tobytes(), _ALIGNMENT
+        if len(data) >= _BLOCK and id(one) in first_rows:
+            before = first_rows[id(one)] * (len(data) // len(one)) % _BLOCK
+            pieces += _ZEROS[: -size % _BLOCK], _ZEROS[:before]
+            size, unit, rolls = size + -size % _BLOCK + before, _BLOCK, True
+        offsets.append(size)
+        size += len(data)
+        pieces += data, _ZEROS[: -size % unit]
+        size += -size % unit
+    return offsets, [*pieces, _ZEROS[: -size % _BLOCK * rolls]], rolls

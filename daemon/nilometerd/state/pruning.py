@@ -1,10 +1,16 @@
 """How long the state keeps things."""
 
-from nilometer.periods import DAY_S, PERIODS
+from zoneinfo import ZoneInfo
+
+from nilometer.periods import DAY_S, PERIODS, Calendar
 from nilometerd.state.database import Database, recall, remember, transaction
 
 REQUEST_DAYS = 30
 LEAST_VERSIONS = 12
+
+_UTC = ZoneInfo("UTC")
+_MOST_AHEAD_S = 2 * DAY_S
+"""No time zone and start of day have a period begin so much earlier than it does in UTC."""
 
 
 def prune_daily(db: Database, now_s: int, keep_days: int) -> None:
@@ -20,9 +26,11 @@ def _prune(db: Database, now_s: int, keep_days: int) -> None:
     old_s, settled_s = now_s - keep_days * DAY_S, now_s - REQUEST_DAYS * DAY_S
     for period in PERIODS.values():
         kept_s = max(period.kept_longer * keep_days * DAY_S, period.longest.total_seconds())
-        query = """DELETE FROM issues WHERE period = ? AND start_s < ?
-            AND id NOT IN (SELECT issue FROM outbox WHERE issue IS NOT NULL)"""
-        db.execute(query, (period.name, now_s - kept_s))
+        # Naming the series and the origins lets the index find the few that are due.
+        query = """DELETE FROM issues WHERE series IN (SELECT id FROM series) AND period = ? AND origin <= ?
+            AND start_s < ? AND id NOT IN (SELECT issue FROM outbox WHERE issue IS NOT NULL)"""
+        last = Calendar(period, _UTC).index_at(max(now_s - kept_s, 0) + _MOST_AHEAD_S)
+        db.execute(query, (period.name, last, now_s - kept_s))
     for statement in (
         """DELETE FROM versions WHERE created_s < :old
             AND number <= (SELECT max(number) FROM versions AS own WHERE own.series = versions.series) - :least""",

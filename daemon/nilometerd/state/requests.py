@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from nilometerd.records import Action
-from nilometerd.state.database import Database, transaction
+from nilometerd.state.database import Database, among, transaction
 
 ItemState = Literal["queued", "running", "done", "failed", "cancelled"]
 
@@ -89,14 +89,24 @@ def get(db: Database, number: int) -> Request | None:
 
 def open_numbers(db: Database, series: int | None = None) -> list[int]:
     """The requests not yet finished, of all series or of one, oldest first."""
-    query = f"SELECT request FROM request_items INDEXED BY open_items WHERE {_OPEN}"
-    rows = db.execute(query) if series is None else db.execute(f"{query} AND series = ?", (series,))
-    return sorted({number for (number,) in rows})
+    if series is not None:
+        return [request.number for request in open_for(db, series)]
+    # From each request straight to the next, however many series it has.
+    query, found = f"SELECT min(request) FROM request_items WHERE {_OPEN} AND request > ?", [0]
+    while following := db.execute(query, found[-1:]).fetchone()[0]:
+        found.append(following)
+    return found[1:]
 
 
 def queued_series(db: Database) -> list[int]:
-    query = f"SELECT DISTINCT series FROM request_items WHERE {_OPEN} AND state = 'queued'"
+    query = "SELECT DISTINCT series FROM request_items WHERE state = 'queued'"
     return [number for (number,) in db.execute(query)]
+
+
+def awaiting(db: Database, series: Sequence[int]) -> set[int]:
+    """Those of the series that have an open request."""
+    query = f"SELECT series FROM request_items INDEXED BY open_items WHERE series {among(series)} AND {_OPEN}"
+    return {number for (number,) in db.execute(query, series)}
 
 
 def start(db: Database, series: int) -> None:

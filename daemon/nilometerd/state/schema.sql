@@ -1,5 +1,6 @@
 -- Periods are numbered from 1970-01-01. Columns ending in _s are epoch seconds.
-CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+-- Some values are large, and without a rowid SQLite would read them to compare a key.
+CREATE TABLE meta (key TEXT NOT NULL PRIMARY KEY, value TEXT NOT NULL);
 
 -- How a series' numbers are to be read. Issues keep the definition that they were made under.
 CREATE TABLE definitions (
@@ -22,6 +23,10 @@ CREATE TABLE series (
     summary TEXT
 );
 
+-- These list a large fleet without reading its summaries.
+CREATE INDEX series_by_status ON series (status, series_id, tags, active) WHERE active;
+CREATE INDEX series_by_name ON series (name, series_id, active) WHERE active;
+
 -- One row for each way a series has been defined, so that undoing an edit brings its window back.
 -- `ledger` is its packed checkpoint.
 CREATE TABLE windows (
@@ -40,6 +45,13 @@ CREATE TABLE engines (
     state BLOB NOT NULL
 );
 
+-- The part of an engine's state that only training changes. Formats 1 to 3 kept it with the rest.
+CREATE TABLE fits (
+    window INTEGER PRIMARY KEY REFERENCES windows ON DELETE CASCADE,
+    fit BLOB NOT NULL
+);
+
+-- `fields` and `numbers` are as in issue_packing.py.
 CREATE TABLE issues (
     id INTEGER PRIMARY KEY,
     series INTEGER NOT NULL REFERENCES series ON DELETE CASCADE,
@@ -58,6 +70,20 @@ CREATE TABLE issues (
     numbers BLOB NOT NULL,
     UNIQUE (series, period, origin, revision)
 );
+
+-- The few of an hourly series' issues that have yet to be cut down or dropped. Formats 1 to 3 spelt out "total".
+CREATE INDEX issues_to_abridge ON issues (series, origin, of_record, horizon)
+    WHERE period = 'hour' AND (horizon > 1 OR NOT of_record OR instr(fields, 'Σ') OR instr(fields, '"total"'));
+
+-- No issue of the series is dated later.
+CREATE TABLE latest_issues (
+    series INTEGER PRIMARY KEY REFERENCES series ON DELETE CASCADE,
+    issued_s INTEGER NOT NULL
+);
+CREATE TRIGGER note_latest_issue AFTER INSERT ON issues BEGIN
+    INSERT INTO latest_issues VALUES (new.series, new.issued_s)
+        ON CONFLICT (series) DO UPDATE SET issued_s = new.issued_s WHERE issued_s < new.issued_s;
+END;
 
 CREATE TABLE versions (
     series INTEGER NOT NULL REFERENCES series ON DELETE CASCADE,
@@ -120,3 +146,5 @@ CREATE TABLE request_items (
     PRIMARY KEY (request, series)
 );
 CREATE INDEX open_items ON request_items (series, request, state) WHERE state IN ('queued', 'running');
+CREATE INDEX open_requests ON request_items (request, state) WHERE state IN ('queued', 'running');
+CREATE INDEX queued_items ON request_items (series, state) WHERE state = 'queued';

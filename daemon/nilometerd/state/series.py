@@ -6,11 +6,11 @@ from functools import cache
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from nilometer.periods import Calendar, period_named
 from nilometerd.records import Series, Summary
-from nilometerd.state.database import Database, remember
+from nilometerd.state.database import PER_QUERY, Database, among, remember
 
 
 class Listed(NamedTuple):
@@ -24,7 +24,6 @@ class Listed(NamedTuple):
     """At least its `conditions`, unless it is `ok` and so has none."""
 
 
-_PER_QUERY = 500
 _DISPLAYED = "LEFT JOIN meta ON key = 'display name ' || series_id"
 _SELECT = f"""SELECT id, series_id, name, tags, period, timezone, day_start, unit, readings_key, active, status, detail,
     summary, json_extract(value, '$')
@@ -58,7 +57,7 @@ def save(db: Database, series: Series) -> Series:
     query = """INSERT INTO series VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (series_id) DO UPDATE SET
         (name, tags, readings_key, active, status, detail, summary) = (?2, ?3, ?4, ?5, ?6, ?7, ?8)"""
     identity = (series.series_id, series.name, json.dumps(series.tags), series.readings_key)
-    summary = series.summary and json.dumps(vars(series.summary))
+    summary = series.summary and to_json(series.summary).decode()
     db.execute(query, (*identity, series.active, series.status, series.detail, summary))
     if series.id:
         return series
@@ -118,9 +117,9 @@ def numbered(db: Database, number: int) -> Series:
 def several(db: Database, numbers: list[int]) -> list[Series]:
     """In the order given."""
     found: dict[int, Series] = {}
-    for first in range(0, len(numbers), _PER_QUERY):
-        some = numbers[first : first + _PER_QUERY]
-        rows = db.execute(f"{_SELECT} WHERE id IN ({', '.join('?' * len(some))})", some)
+    for first in range(0, len(numbers), PER_QUERY):
+        some = numbers[first : first + PER_QUERY]
+        rows = db.execute(f"{_SELECT} WHERE id {among(some)}", some)
         found |= {row[0]: _series(*row) for row in rows}
     return [found[number] for number in numbers]
 

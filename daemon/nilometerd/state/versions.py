@@ -6,11 +6,6 @@ from nilometerd.records import Series, Version
 from nilometerd.state.database import Database
 
 
-def last_number(db: Database, series: Series) -> int:
-    (highest,) = db.execute("SELECT max(number) FROM versions WHERE series = ?", (series.id,)).fetchone()
-    return int(highest or 0)
-
-
 def add(db: Database, series: Series, version: Version) -> None:
     row = (series.id, version.number, version.created_s, json.dumps(vars(version)))
     db.execute("INSERT INTO versions VALUES (?, ?, ?, ?)", row)

@@ -107,6 +107,7 @@ class Daemon(TypedDict):
     undelivered: int
     refused: int
     output_failure: str | None
+    output_warning: str | None
     notify_failure: str | None
     rehearsal: bool
     timezone: str

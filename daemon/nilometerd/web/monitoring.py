@@ -81,6 +81,9 @@ def _from_state(db: Database) -> Iterator[Metric]:
     yield _gauge("undelivered_parcels", "Output that waits for InfluxDB.", last.undelivered)
     yield _gauge("refused_parcels", "Output that InfluxDB will not accept.", last.refused)
     yield _gauge("output_failing", "1 while InfluxDB cannot be written to.", last.output_failure is not None)
+    yield _gauge(
+        "output_at_risk", "1 while the output is near a limit of InfluxDB's.", bool(last.output_warning)
+    )
     yield _gauge("notify_failing", "1 while a channel of `notify` fails.", last.notify_failure is not None)
 
 

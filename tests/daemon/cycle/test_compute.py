@@ -73,7 +73,7 @@ def test_the_stages_of_a_day(site, database):
 
 @pytest.mark.parametrize(
     ("module", "function"),
-    [(checkpoints, "load"), (publishing, "summary"), (commit, "_add_records")],
+    [(checkpoints, "_parts"), (publishing, "summary"), (commit, "_add_records")],
     ids=["loading", "computing", "committing"],
 )
 def test_a_fault_in_one_series_stops_no_other_and_stores_nothing_of_it(

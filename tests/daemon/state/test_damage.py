@@ -72,7 +72,15 @@ def test_a_damaged_row_costs_no_more_than_itself(site, database, script):
         assert [version.last for version in versions.of(db, row)] == ["2024-05-08"]
 
 
-@pytest.mark.parametrize("script", ["UPDATE engines SET state = x'00'", "UPDATE windows SET ledger = 'text'"])
+@pytest.mark.parametrize(
+    "script",
+    [
+        "UPDATE engines SET state = x'00'",
+        "UPDATE fits SET fit = x'00'",
+        "DELETE FROM fits",
+        "UPDATE windows SET ledger = 'text'",
+    ],
+)
 def test_a_damaged_model_or_window_is_made_again(site, database, script):
     site.cycle(NOW)
     execute(site, script)

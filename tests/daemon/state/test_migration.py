@@ -75,7 +75,7 @@ def test_every_queued_line_is_written_to_the_byte(site):
     migrate(site)
     with site.stored() as (db, _):
         records = {number: outbox.record(db, number) for (number,) in select(site, "SELECT id FROM outbox")}
-        unrefused = [records[number] for number in outbox.waiting(db)]
+        unrefused = [records[number] for number, _ in outbox.waiting(db)]
     waiting = [record for record in unrefused if not isinstance(record, Changes)]
     assert {record.issue.id for record in waiting} == issues
     converted = [record for record in records.values() if record not in waiting]

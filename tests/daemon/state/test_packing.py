@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -40,3 +41,29 @@ def test_any_flipped_bit_or_lost_end_is_noticed():
 def test_a_kind_that_this_release_lacks_counts_as_damage():
     with pytest.raises(DamagedError):
         Packer().unpack(PACKED)
+
+
+@dataclass
+class Roll:
+    start: int
+    rows: np.ndarray
+
+
+def test_a_window_that_rolls_on_leaves_most_bytes_where_they_were():
+    packer, rows = (
+        Packer(Roll, rolling={Roll: lambda roll: roll.start}),
+        np.random.default_rng(0).random((9000, 3)),
+    )
+    rolls = [Roll(start, rows[start : start + 8000]) for start in range(200)]
+    packed = [packer.pack(roll) for roll in rolls]
+    assert all(
+        packer.unpack(one).rows.tobytes() == r.rows.tobytes() for one, r in zip(packed, rolls, strict=True)
+    )
+    octets = [np.frombuffer(one, np.uint8) for one in packed]
+    kept = [len(old) == len(new) and np.count_nonzero(old != new) < 200 for old, new in pairwise(octets)]
+    assert np.mean(kept) > 0.9
+
+
+def test_an_array_of_objects_is_refused():
+    with pytest.raises(KeyError):
+        PACKER.pack(np.array([object()]))

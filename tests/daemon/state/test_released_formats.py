@@ -1,9 +1,13 @@
 """A state written by each released format opens whole. The files in `released/` are never made again.
 
-Each `format-N` came from `live`, below, run by the release that introduced its format. Format 3 has an adjustment too.
+Each `format-N` came from `live`, below, run by the release that introduced its format.
+From format 3 on, there is an adjustment too.
 """
 
 import gzip
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +20,7 @@ from nilometerd.definition import Definition
 from nilometerd.records import Action
 from nilometerd.state import checkpoints, events, requests, versions
 from nilometerd.state import database as state
+from nilometerd.state.repair import examine
 from tests.support.daemon import FLOW, Site, daily, lines
 
 RELEASED = Path(__file__).with_name("released")
@@ -58,6 +63,38 @@ def live(site, water):
 
 def test_the_present_format_has_its_file():
     assert (RELEASED / f"format-{state.FORMAT}.db.gz").exists()
+
+
+KILLED_MIGRATION = """
+import os, pathlib, signal, sys
+from nilometerd.state import database, migrations
+last = migrations.MIGRATIONS[database.FORMAT - 1]
+def cut_short(db):
+    db.execute("PRAGMA cache_size = 0")  # So that its pages reach the disk.
+    last(db)
+    os.kill(os.getpid(), signal.SIGKILL)
+migrations.MIGRATIONS[database.FORMAT - 1] = cut_short
+database.connect(pathlib.Path(sys.argv[1]), create=True)
+"""
+
+
+@every_release
+def test_a_migration_keeps_every_issue_even_after_a_kill(path, tmp_path, water):
+    site = restored(path, tmp_path, water)
+
+    def contents():
+        with site.stored() as (db, row):
+            found, meta = state.format_of(db), sorted(db.execute("SELECT * FROM meta"))
+            window = checkpoints.load(db, row, 0).history.window.values.tolist()
+        return found, meta, window, [site.issues(entry["name"]) for entry in SERIES]
+
+    found, *before = contents()
+    if found < state.FORMAT:
+        killed = subprocess.run([sys.executable, "-c", KILLED_MIGRATION, site.state_dir])
+        assert killed.returncode == -signal.SIGKILL
+        assert contents() == (found, *before)
+    assert not examine(site.state_dir)
+    assert contents() == (state.FORMAT, *before) and all(before[-1])
 
 
 @every_release

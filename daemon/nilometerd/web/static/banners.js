@@ -31,7 +31,7 @@ export function showTroubles(troubles) {
   );
 }
 
-function troublesOf({ failure, healthy, output_failure, notify_failure, refused }) {
+function troublesOf({ failure, healthy, output_failure, output_warning, notify_failure, refused }) {
   return [
     failure && ["bad", `No new forecasts can be made. ${failure}`],
     healthy === false && [
@@ -39,6 +39,7 @@ function troublesOf({ failure, healthy, output_failure, notify_failure, refused 
       "The daemon's work has stalled, so these forecasts may be old. Its log says more.",
     ],
     output_failure && ["warn", `Forecasts are kept here until InfluxDB takes them. ${output_failure}`],
+    output_warning && ["warn", output_warning],
     notify_failure && ["warn", `Notifications are not getting through. ${notify_failure}`],
     refused > 0 && ["warn", `InfluxDB refused ${counted(refused, "write")}. The daemon's log says why.`],
   ].filter(Boolean);

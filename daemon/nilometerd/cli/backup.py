@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from nilometerd.atomic import replacing
 from nilometerd.cli.options import config_option
 from nilometerd.config import load
 from nilometerd.connectors.weather import store as weather
@@ -30,7 +31,7 @@ def command(config_path: Path, target: Path) -> None:
         database.back_up(folder, target)
         click.echo(f"Copied the state to {target}.", err=True)
         if (folder / weather.FOLDER).is_dir():
-            with database.replacing(writing := target.with_name(f"{target.stem}-weather.tar")) as partial:
+            with replacing(writing := target.with_name(f"{target.stem}-weather.tar")) as partial:
                 weather.archive(folder, partial)
             click.echo(f"Copied the weather to {writing}.", err=True)
     except (sqlite3.Error, OSError) as error:

@@ -3,13 +3,13 @@
 import json
 import os
 import sqlite3
-import tempfile
 import time
 from collections.abc import Iterator, Sized
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from nilometerd.atomic import replacing
 from nilometerd.state.folder import StateError, create_shared
 
 FORMAT = 4
@@ -220,17 +220,3 @@ def back_up(folder: Path, target: Path) -> None:
         db.execute("VACUUM INTO ?", (str(partial),))
         with closing(sqlite3.connect(partial, isolation_level=None)) as copy:
             copy.execute(f"PRAGMA application_id = {_BACKUP_MARK}")
-
-
-@contextmanager
-def replacing(target: Path) -> Iterator[Path]:
-    """An empty file, which takes the place of `target` only once it is whole and on the disk."""
-    descriptor, name = tempfile.mkstemp(".partial", f".{target.name}.", target.absolute().parent)
-    try:
-        yield Path(name)
-        os.fchmod(descriptor, 0o660)
-        os.fsync(descriptor)
-        Path(name).replace(target)
-    finally:
-        os.close(descriptor)
-        Path(name).unlink(missing_ok=True)

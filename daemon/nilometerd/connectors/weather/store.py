@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from nilometer.periods import DAY, DAY_S
+from nilometerd.atomic import PARTIAL, replacing
 from nilometerd.config.weather import FORECAST_DAYS, WeatherConfig
 from nilometerd.connectors.weather.hours import Hours
 
@@ -94,19 +95,16 @@ class WeatherStore:
         return json.loads(gzip.decompress((self._folder / f"{name}.json.gz").read_bytes()))
 
     def _write(self, name: str, content: object) -> None:
-        partial = self._folder / "partial"  # Only the holder of the state's lock writes.
         try:
             for folder in (self._folder.parent, self._folder):
                 if not folder.is_dir():
                     folder.mkdir()
                     _share(folder, 0o2770)
-            partial.unlink(missing_ok=True)
-            with partial.open("xb") as file:
-                file.write(gzip.compress(json.dumps(content, separators=(",", ":")).encode(), 6))
-                file.flush()
-                os.fsync(file.fileno())
-            _share(partial, 0o660)
-            partial.replace(self._folder / f"{name}.json.gz")
+            for left in self._folder.glob(f".*{PARTIAL}"):  # Only the holder of the state's lock writes.
+                left.unlink()
+            with replacing(self._folder / f"{name}.json.gz") as partial:
+                partial.write_bytes(gzip.compress(json.dumps(content, separators=(",", ":")).encode(), 6))
+                _share(partial, 0o660)
         except OSError as error:
             log.warning("The weather cannot be kept in %s (%s), so it is fetched again", self._folder, error)
 

@@ -10,6 +10,7 @@ from nilometerd.state.database import Database, among, transaction
 ItemState = Literal["queued", "running", "done", "failed", "cancelled"]
 
 _OPEN = "state IN ('queued', 'running')"
+_SHARE = f"CASE WHEN {_OPEN} THEN progress ELSE 1.0 END"
 
 
 class OpenRequest(NamedTuple):
@@ -31,20 +32,17 @@ class Request:
     id: int
     action: Action
     created_s: int
+    counts: dict[ItemState, int]
+    progress: float
     items: list[Item]
-
-    @property
-    def progress(self) -> float:
-        shares = [item.progress if item.state in ("queued", "running") else 1 for item in self.items]
-        return sum(shares) / len(shares) if shares else 1.0
+    """Those that were asked for: failures first, and those that wait last."""
 
     @property
     def state(self) -> ItemState:
-        states = {item.state for item in self.items}
-        if "queued" in states and len(states) > 1:
+        if "queued" in self.counts and len(self.counts) > 1:
             return "running"
         ranked: tuple[ItemState, ...] = ("running", "queued", "failed", "cancelled")
-        return next((state for state in ranked if state in states), "done")
+        return next((state for state in ranked if state in self.counts), "done")
 
 
 def submit(db: Database, action: Action, series: Sequence[int], now_s: int) -> int:
@@ -77,14 +75,20 @@ def cancel(db: Database, number: int, series: Collection[int] | None = None) -> 
         db.executemany(f"{query} AND series = ?", ((*values, one) for one in series))
 
 
-def get(db: Database, number: int) -> Request | None:
+def get(db: Database, number: int, limit: int | None = None, only: int | None = None) -> Request | None:
+    """With up to `limit` of its items, or with that of `only` one series."""
     row = db.execute("SELECT created_s FROM requests WHERE id = ?", (number,)).fetchone()
     if row is None:
         return None
-    query = """SELECT series_id, state, progress, outcome FROM request_items
-        JOIN series ON series.id = series WHERE request = ? ORDER BY series_id"""
-    items = [Item(*item) for item in db.execute(query, (number,))]
-    return Request(number, _action(db, number), row[0], items)
+    query = f"SELECT state, count(*), sum({_SHARE}) FROM request_items WHERE request = ? GROUP BY state"
+    totals = db.execute(query, (number,)).fetchall()
+    counts = {state: count for state, count, _ in totals}
+    progress = sum(share for *_, share in totals) / sum(counts.values()) if counts else 1.0
+    query = f"""SELECT series_id, state, {_SHARE}, outcome FROM request_items JOIN series ON series.id = series
+        WHERE request = ?1 {"" if only is None else f"AND series = {only:d}"}
+        ORDER BY instr('failed running done cancelled queued', state), series_id LIMIT ?2"""
+    items = [Item(*item) for item in db.execute(query, (number, -1 if limit is None else limit))]
+    return Request(number, _action(db, number), row[0], counts, progress, items)
 
 
 def open_numbers(db: Database, series: int | None = None) -> list[int]:

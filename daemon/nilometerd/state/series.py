@@ -1,8 +1,9 @@
 """The series, and the definitions that they have had."""
 
 import json
+from collections.abc import Iterator
 from datetime import time
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -14,16 +15,15 @@ from nilometerd.state.database import PER_QUERY, Database, among, remember
 
 
 class Listed(NamedTuple):
-    id: int
     series_id: str
-    name: str
-    status: str
-    tags_json: str
-    display_name: str | None
-    summary_json: str | None
-    """At least its `conditions`, unless it is `ok` and so has none."""
+    id: int
+    tags: dict[str, str]
+    conditions: list[str]
+    """Of its summary."""
 
 
+_PER_PAGE = 5000
+_CONDITIONS = '"conditions":'
 _DISPLAYED = "LEFT JOIN meta ON key = 'display name ' || series_id"
 _SELECT = f"""SELECT id, series_id, name, tags, period, timezone, day_start, unit, readings_key, active, status, detail,
     summary, json_extract(value, '$')
@@ -54,11 +54,16 @@ def as_defined(db: Database, series: Series, readings_key: str) -> Series:
 
 def save(db: Database, series: Series) -> Series:
     """Returns the series with its `id`."""
-    query = """INSERT INTO series VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (series_id) DO UPDATE SET
-        (name, tags, readings_key, active, status, detail, summary) = (?2, ?3, ?4, ?5, ?6, ?7, ?8)"""
-    identity = (series.series_id, series.name, json.dumps(series.tags), series.readings_key)
-    summary = series.summary and to_json(series.summary).decode()
-    db.execute(query, (*identity, series.active, series.status, series.detail, summary))
+    listed = (series.series_id, series.name, json.dumps(series.tags), series.active, series.status)
+    row = (*listed, series.readings_key, series.detail, series.summary and to_json(series.summary).decode())
+    # Most cycles change no indexed column, and leaving those out spares the indexes.
+    query = """UPDATE series SET (readings_key, detail, summary) = (?6, ?7, ?8)
+        WHERE series_id = ?1 AND (name, tags, active, status) = (?2, ?3, ?4, ?5)"""
+    if not db.execute(query, row).rowcount:
+        columns = "name, tags, active, status, readings_key, detail, summary"
+        query = f"""INSERT INTO series (series_id, {columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+            ON CONFLICT (series_id) DO UPDATE SET ({columns}) = (?2, ?3, ?4, ?5, ?6, ?7, ?8)"""
+        db.execute(query, row)
     if series.id:
         return series
     (number,) = db.execute("SELECT id FROM series WHERE series_id = ?", (series.series_id,)).fetchone()
@@ -74,13 +79,58 @@ def displayed_as(db: Database, series: Series, display_name: str | None) -> Seri
     return series._replace(display_name=display_name or None)
 
 
-def listing(db: Database) -> list[Listed]:
-    """The active series, far sooner than `active` gives them."""
-    # A summary may hold NaN, for which SQLite refuses all of it. Such a one is handed over whole.
-    query = f"""SELECT id, series_id, name, status, tags, json_extract(value, '$'), CASE WHEN status = 'ok' THEN NULL
-        WHEN json_valid(summary) THEN json_object('conditions', json_extract(summary, '$.conditions')) ELSE summary END
-        FROM series {_DISPLAYED} WHERE active"""
-    return list(map(Listed._make, db.execute(query)))
+def counts(db: Database) -> dict[str, int]:
+    """How many active series have each status."""
+    return dict(db.execute("SELECT status, count(*) FROM series WHERE active GROUP BY status"))
+
+
+def listing(db: Database, status: str) -> Iterator[Listed]:
+    """The active series with a status, in order of id, far sooner than `active` gives them.
+
+    A page comes as one value: each row that SQLite hands over waits for the cycle to let go of the interpreter.
+    """
+    # One that is `ok` has no conditions, so the index alone answers.
+    ending = "''" if status == "ok" else f"substr(summary, nullif(instr(summary, '{_CONDITIONS}'), 0))"
+    query = f"""SELECT '[' || group_concat(listed) || ']' FROM (
+        SELECT printf('[%s,%d,%s,%s]', json_quote(series_id), id, tags, json_quote({ending})) AS listed
+        FROM series WHERE active AND status = ? AND series_id > ? ORDER BY series_id LIMIT {_PER_PAGE})"""
+    last = ""
+    while page := db.execute(query, (status, last)).fetchone()[0]:
+        for last, number, tags, text in sorted(from_json(page)):
+            yield Listed(last, number, tags, _condition_names(text) if text else [])
+
+
+@lru_cache(maxsize=256)
+def _condition_names(ending: str) -> list[str]:
+    """From a summary's JSON, cut where its conditions begin."""
+    return list(json.JSONDecoder().raw_decode(ending.removeprefix(_CONDITIONS).lstrip())[0])
+
+
+def with_status(db: Database, status: str, offset: int, limit: int) -> list[int]:
+    """The numbers of some of the active series that have it, in order of id."""
+    query = "SELECT id FROM series WHERE active AND status = ? ORDER BY series_id LIMIT ? OFFSET ?"
+    return [number for (number,) in db.execute(query, (status, limit, offset))]
+
+
+def display_names(db: Database) -> dict[str, str]:
+    """By id, of the series that have one."""
+    query = """SELECT json_group_object(substr(key, length('display name ') + 1), json(value)) FROM meta
+        WHERE key GLOB 'display name *'"""
+    found: dict[str, str] = from_json(db.execute(query).fetchone()[0])
+    return found
+
+
+def identities(db: Database) -> list[tuple[int, str, str]]:
+    """The number, id and definition's name of each active series."""
+    query = "SELECT json_group_array(json_array(id, series_id, name)) FROM series WHERE active"
+    return list(map(tuple, from_json(db.execute(query).fetchone()[0])))
+
+
+def numbers_of(db: Database, text: str) -> list[int]:
+    """Those of the active series that have this as their id or their definition's name."""
+    query = """SELECT id FROM series WHERE active AND series_id = ?1
+        UNION SELECT id FROM series WHERE active AND name = ?1"""
+    return [number for (number,) in db.execute(query, (text,))]
 
 
 def members(db: Database, name: str) -> list[int]:
@@ -98,6 +148,14 @@ def names_near(db: Database, text: str) -> list[str]:
 
 def active(db: Database) -> list[Series]:
     return [_series(*row) for row in db.execute(f"{_SELECT} WHERE active ORDER BY series_id")]
+
+
+def with_episodes(db: Database) -> list[Series]:
+    """The active series that have an open burst or leak. None of them is `ok`."""
+    query = (
+        f"""{_SELECT} WHERE active AND (status < 'ok' OR status > 'ok') AND instr(summary, '"raised_s":')"""
+    )
+    return sorted((_series(*row) for row in db.execute(query)), key=lambda one: one.series_id)
 
 
 def every(db: Database) -> list[Series]:

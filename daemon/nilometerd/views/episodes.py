@@ -16,7 +16,7 @@ def still_open(db: Database) -> list[Episode]:
     """Of the whole fleet, the largest for its zone first."""
     found = [
         Episode(series_id=series.series_id, **one)
-        for series in series_table.active(db)
+        for series in series_table.with_episodes(db)
         for one in (series.summary.episodes if series.summary else ())
     ]
     return sorted(found, key=lambda one: -one["share"])

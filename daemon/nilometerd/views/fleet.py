@@ -1,11 +1,10 @@
 """All series at a glance, and how the daemon stands."""
 
+import sys
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Mapping
 from functools import lru_cache
-
-from pydantic_core import from_json
 
 from nilometer.periods import Calendar
 from nilometerd import statuses
@@ -37,38 +36,47 @@ def fleet(
     """Each word of `search` must occur in a series' id, display name or tags. `status` is any condition."""
     if status and status not in SEVERITY:
         raise RefusedError(f"There is no status {status!r}. Choose one of {', '.join(SEVERITY)}.")
-    rows, words = series_table.listing(db), _folded(search).split()
-    found = [(one, _conditions(one)) for one in rows if not words or _mentions(one, words)]
-    matched = sorted(
-        (-RANK[one.status], one.series_id, one.id) for one, own in found if not status or status in own
-    )
-    shown = series_table.several(db, [number for *_, number in matched[offset:][:limit]])
+    counts, words = _worst_first(series_table.counts(db)), _folded(search).split()
+    display_names = series_table.display_names(db) if words else {}
+    conditions: Counter[str] = Counter()
+    stop, found, matched, shown = sys.maxsize if limit is None else offset + limit, 0, 0, []
+    for worst, count in counts.items():
+        if worst == "ok" and not words:  # These have no other condition, so they need only be counted.
+            found, conditions[worst] = found + count, count
+            if status in ("", worst):
+                first = max(offset - matched, 0)
+                shown += series_table.with_status(db, worst, first, max(stop - matched - first, 0))
+                matched += count
+            continue
+        for one in series_table.listing(db, worst):
+            if words and not _mentions(one, display_names.get(one.series_id, ""), words):
+                continue
+            found, own = found + 1, {worst, *one.conditions}
+            for condition in own:
+                conditions[condition] += 1
+            if not status or status in own:
+                shown += [one.id] if offset <= matched < stop else []
+                matched += 1
     return Fleet(
         daemon=about,
-        counts=_worst_first(one.status for one in rows),
-        total=len(rows),
-        conditions=_worst_first(condition for _, own in found for condition in own),
-        found=len(found),
-        matched=len(matched),
+        counts=counts,
+        total=sum(counts.values()),
+        conditions=_worst_first(conditions),
+        found=found,
+        matched=matched,
         offset=offset,
-        series=[row(series, about["now_s"]) for series in shown],
+        series=[row(series, about["now_s"]) for series in series_table.several(db, shown)],
     )
 
 
-def _conditions(one: series_table.Listed) -> set[str]:
-    summary = from_json(one.summary_json) if one.summary_json else {}
-    return {one.status, *(summary.get("conditions") or ())}
-
-
-def _worst_first(found: Iterable[str]) -> dict[str, int]:
-    counts = Counter(found)
+def _worst_first(counts: Mapping[str, int]) -> dict[str, int]:
     return {status: counts[status] for status in sorted(counts, key=RANK.__getitem__, reverse=True)}
 
 
-def _mentions(one: series_table.Listed, words: list[str]) -> bool:
+def _mentions(one: series_table.Listed, display_name: str, words: list[str]) -> bool:
     # An id escapes some characters of its tag values, and people search for the values as they know them.
-    text = _folded(" ".join([one.series_id, one.display_name or "", *from_json(one.tags_json).values()]))
-    return all(word in text for word in words)
+    text = _folded(" ".join([one.series_id, display_name, *one.tags.values()]))
+    return all(map(text.__contains__, words))
 
 
 def _folded(text: str) -> str:

@@ -1,7 +1,6 @@
 """Finding the series that an operator means."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from fnmatch import translate
 
@@ -46,28 +45,25 @@ def matching(db: Database, wanted: Sequence[str]) -> list[int]:
 
     An id or name that exists is never taken for a pattern, whatever characters it holds.
     """
-    rows = series_table.listing(db)
     if not wanted:
-        return [row.id for row in rows]
-    known: dict[str, set[int]] = defaultdict(set)
-    for number, series_id, name, *_ in rows:
-        known[series_id].add(number)
-        known[name].add(number)
-    if sum(text not in known for text in set(wanted)) > MOST_PATTERNS:
+        return sorted(number for number, _, _ in series_table.identities(db))
+    known = {text: series_table.numbers_of(db, text) for text in wanted}
+    patterns = [text for text, numbers in known.items() if not numbers]
+    if len(patterns) > MOST_PATTERNS:
         raise RefusedError(f"More than {MOST_PATTERNS} of these are patterns or unknown names. Give fewer.")
-    found: set[int] = set()
-    for text in dict.fromkeys(wanted):
-        names = [text] if text in known else list(filter(re.compile(translate(text)).match, known))
-        if not names:
+    every = series_table.identities(db) if patterns else []
+    for text in patterns:
+        fits = re.compile(translate(text)).match
+        known[text] = [number for number, series_id, name in every if fits(series_id) or fits(name)]
+        if not known[text]:
             raise _unknown(db, text)
-        found.update(*(known[name] for name in names))
-    return sorted(found)
+    return sorted(set().union(*known.values()))
 
 
 def chosen(db: Database, names: Sequence[str]) -> list[Series]:
     """As `matching`, in order of id. An id also finds a series that has left the config."""
-    served = {text for row in series_table.listing(db) for text in (row.series_id, row.name)}
-    retired = {name: one for name in names if name not in served and (one := series_table.named(db, name))}
+    unserved = [name for name in names if not series_table.numbers_of(db, name)]
+    retired = {name: one for name in unserved if (one := series_table.named(db, name))}
     others = [name for name in names if name not in retired]
     found = series_table.several(db, matching(db, others)) if others or not names else []
     return sorted([*retired.values(), *found], key=lambda series: series.series_id)

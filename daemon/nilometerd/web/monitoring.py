@@ -62,7 +62,7 @@ class _Metrics(Collector):
 
 def _from_state(db: Database) -> Iterator[Metric]:
     last = health.load(db)
-    counts = Counter(row.status for row in series.listing(db))
+    counts = Counter(series.counts(db))
     by_status = GaugeMetricFamily("nilometer_series", "Series with each status.", labels=["status"])
     for status in SEVERITY:
         by_status.add_metric([status], counts[status])

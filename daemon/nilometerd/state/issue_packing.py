@@ -72,8 +72,8 @@ def packed(issue: Issue) -> tuple[str, bytes]:
 def unpacked(horizon: int, fields: str, data: bytes) -> dict[str, Any]:
     """The `leads`, `overall`, `seasons`, `days` and `notes` of an `Issue`."""
     letters, bracket, rest = fields.partition("[")
-    listed = json.loads(bracket + rest) if bracket else []
-    per_lead, overall, *listed = listed if letters in ("", _SPELT_OUT) else (*_expanded(letters), *listed)
+    names: Any = () if letters in ("", _SPELT_OUT) else _expanded(letters)
+    per_lead, overall, *listed = *names, *(json.loads(bracket + rest) if bracket else ())
     first_overall = len(per_lead) * horizon
     first_day = first_overall + len(overall)
     if letters:

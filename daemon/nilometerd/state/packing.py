@@ -27,9 +27,10 @@ _ARRAY = msgpack.ExtType(0, b"")
 _DTYPES = {
     dtype.str: dtype
     for code in "?" + np.typecodes["AllInteger"] + np.typecodes["AllFloat"]
-    for dtype in (np.dtype(code).newbyteorder(order) for order in "<>")
+    for dtype in (np.dtype(code), np.dtype(code).newbyteorder())
 }
 _DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
+_view: Callable[..., NDArray[Any]] = np.ndarray
 _ALIGNMENT = 16
 _BLOCK = 1024
 """Bytes. A rolling array of this size or more takes whole blocks, and moves once it has rolled on by one."""
@@ -101,7 +102,7 @@ class Packer:
             if document.startswith((b"[", b"{")):
                 return json.loads(document, object_hook=revive)
             tree, shapes, dtypes, offsets = msgpack.unpackb(document)
-            arrays = map(np.ndarray, shapes, map(_DTYPES.__getitem__, dtypes), repeat(data), offsets)
+            arrays = map(_view, shapes, map(_DTYPES.__getitem__, dtypes), repeat(data), offsets)
             return msgpack.unpackb(
                 tree,
                 object_hook=revive,
@@ -114,7 +115,8 @@ class Packer:
 
 def _laid_out(arrays: list[NDArray[Any]], first_rows: dict[int, int]) -> tuple[list[int], list[bytes], bool]:
     """Each array's offset, the bytes of them all, and whether any rolls. `first_rows` goes by `id`."""
-    offsets, pieces, size, rolls = [], [], 0, False
+    pieces: list[bytes] = []
+    offsets, size, rolls = [], 0, False
     for one in arrays:
         data, unit = one.tobytes(), _ALIGNMENT
         if len(data) >= _BLOCK and id(one) in first_rows:

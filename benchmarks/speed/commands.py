@@ -1,5 +1,6 @@
 """Whole processes, in wall time."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -9,6 +10,8 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 from benchmarks.speed.measuring import Row, in_turns
 
+import nilometer
+import nilometerd
 from tests.support.daemon import COMMAND, Site, today
 
 ETS_SCRIPT = """
@@ -18,6 +21,11 @@ from statsforecast.models import AutoETS
 values = pd.read_csv(sys.argv[1])["value"].to_numpy()[-1095:]
 print(AutoETS(season_length=7).forecast(values, h=7, level=[80, 95]))
 """
+
+
+# pip gives an installed package its bytecode, as it gave the peers theirs. A checkout may have none.
+for package in (nilometer, nilometerd):
+    compileall.compile_dir(Path(package.__file__).parent, quiet=2)
 
 
 def process(*command, **environment):

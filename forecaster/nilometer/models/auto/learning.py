@@ -54,7 +54,7 @@ class Problem:
         count = min(learning.landmarks, len(weights) // 2)
         chosen = np.cumsum(shares).searchsorted((np.arange(count) * GOLDEN + 0.5) % 1)
         self.landmarks = _single(self.standard[chosen] / np.sqrt(len(centre)))
-        self._ridge = np.append(examples.slopes, np.full(len(centre), SLIGHT)) ** -2.0
+        self._ridge = 1 / np.concatenate([examples.slopes, np.full(len(centre), SLIGHT)]) ** 2
         self._linear = slice(count, count + len(self._ridge))
         self._basis = np.empty((len(weights), self._linear.stop + count), order="F")
         self.terms = np.concatenate([table.linear, self.standard], axis=1, out=self._basis[:, self._linear])
@@ -141,13 +141,18 @@ def thinned(importance: FloatArray, most: int, kept: int) -> tuple[IntArray, Flo
 
     The last `kept` are all taken.
     """
-    chances = np.ones(len(importance))
-    if len(importance) > most:
-        chances = np.minimum(importance * (most / importance.sum()), 1)
-        chances = np.minimum(chances * (most / chances.sum()), 1)
-        chances[len(chances) - kept :] = 1
-    rows = np.flatnonzero(np.arange(len(chances)) * GOLDEN % 1 < chances)
+    if len(importance) <= most:
+        return np.arange(len(importance)), np.ones(len(importance))
+    chances = np.minimum(importance * (most / importance.sum()), 1)
+    chances = np.minimum(chances * (most / chances.sum()), 1)
+    chances[len(chances) - kept :] = 1
+    rows = np.flatnonzero(fractions(np.arange(len(chances)) * GOLDEN) < chances)
     return rows, 1 / chances[rows]
+
+
+def fractions(values: FloatArray) -> FloatArray:
+    """`values % 1`, at a fifth of its cost."""
+    return values - np.floor(values)
 
 
 def _single(values: FloatArray) -> FloatArray:

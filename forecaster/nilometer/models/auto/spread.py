@@ -27,13 +27,14 @@ def fit_spread(
 ) -> FloatArray:
     """The slopes. The first column of `unrest` is the constant."""
     inputs = _inputs(unrest, standard, corrections)
-    weighted, penalty = inputs.T * weights, np.append(0, np.full(inputs.shape[1] - 1, SLIGHT**-2))
-    inverse = np.linalg.inv(weighted @ inputs + np.diag(penalty))
-    sizes = np.abs(errors) + LEAST_ERROR * (np.average(np.abs(errors), weights=weights) + LEAST_ERROR)
+    weighted, penalty = inputs.T * weights, np.full(inputs.shape[1], SLIGHT**-2)
+    penalty[0], rooted, sizes = 0, inputs.T * np.sqrt(weights), np.abs(errors)
+    inverse = np.linalg.inv(rooted @ rooted.T + np.diag(penalty))
+    sizes += LEAST_ERROR * (sizes @ weights / weights.sum() + LEAST_ERROR)
     slopes = inverse @ (weighted @ np.log(sizes))
     for _ in range(ROUNDS):
         surprise = np.minimum(sizes * np.exp(inputs @ -slopes), LARGEST_SURPRISE) - 1
-        slopes += STEP * inverse @ (weighted @ surprise - penalty * slopes)
+        slopes += STEP * (inverse @ (weighted @ surprise - penalty * slopes))
     return np.asarray(slopes, float)
 
 

@@ -11,7 +11,8 @@ from nilometer.errors import TooFewReadingsError
 from nilometer.models.auto.ensemble import JUDGED, MEMBERS, Learned, place_of
 from nilometer.models.auto.fit import LEARNERS, Fit
 from nilometer.models.auto.inputs import Table, linear_terms
-from nilometer.models.auto.learning import Examples, Problem, thinned
+from nilometer.models.auto.learning import Examples, Problem, fractions, thinned
+from nilometer.models.auto.smoothing import clipped
 from nilometer.models.auto.tiers import Pairs, Tier, tiers_of
 from nilometer.models.auto.view import Frame, View
 
@@ -35,7 +36,9 @@ class Lessons:
 
     def __init__(self, view: View, first: int, last: int) -> None:
         newest = np.flatnonzero(~np.isnan(view.values))[view.warm_up - 1 :]
-        targets = newest + first + (np.arange(len(newest)) * ROOT_TWO % 1 * (last - first + 1)).astype(int)
+        targets = (
+            newest + first + (fractions(np.arange(len(newest)) * ROOT_TWO) * (last - first + 1)).astype(int)
+        )
         usable = ~np.isnan(np.append(view.values, np.nan).take(targets, mode="clip"))
         if np.count_nonzero(usable) < LEAST_EXAMPLES:
             raise TooFewReadingsError(f"only {np.count_nonzero(usable)} of the readings follow one another")
@@ -43,10 +46,10 @@ class Lessons:
         rows, learning = self.pairs.rows, view.learning
         self.most = learning.examples // (learning.later if first > 1 else 1)
         misses = (view.values[self.pairs.targets] - rows.guess) / rows.scale
-        self.targets = np.clip(misses, -LARGEST_TARGET, LARGEST_TARGET)
+        self.targets = clipped(misses, LARGEST_TARGET)
         age = (len(view.values) - self.pairs.targets) / view.period.count(learning.forgetting)
         size = (rows.scale * view.scale.slope(view.scale.back(rows.guess))) ** learning.emphasis
-        size *= np.minimum(rows.scale / (STILL * rows.scale.mean()), 1) ** 4
+        size *= np.square(np.minimum(rows.scale / (STILL * rows.scale.mean()), 1) ** 2)
         size /= 1 + (rows.doubt / rows.scale) ** 2
         self.weights = size / size.mean() * np.exp(-age)
 

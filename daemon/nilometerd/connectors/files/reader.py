@@ -1,11 +1,13 @@
 """From a file to a table of readings."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from copy import deepcopy
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -48,16 +50,28 @@ class _Readings(NamedTuple):
 
 _Found = tuple[str, RawTable | DataError]
 _kept: ContextVar[dict[object, list[_Found]] | None] = ContextVar("kept", default=None)
+_worked_out: ContextVar[dict[Hashable, Any] | None] = ContextVar("worked out", default=None)
+T = TypeVar("T")
 
 
 @contextmanager
 def parsing_once() -> Iterator[None]:
-    """Keep each file's cells meanwhile, for one who reads many series from it."""
-    token = _kept.set({})
+    """Keep each file's cells, times and numbers meanwhile, for one who reads many series from it."""
+    cells, worked_out = _kept.set({}), _worked_out.set({})
     try:
         yield
     finally:
-        _kept.reset(token)
+        _kept.reset(cells)
+        _worked_out.reset(worked_out)
+
+
+def _once(key: Hashable, work: Callable[[], T]) -> T:
+    """What all of a file's series have in common. Each gets a copy that it may change."""
+    if (found := _worked_out.get()) is None:
+        return work()
+    if key not in found:
+        found[key] = work()
+    return cast(T, deepcopy(found[key]))
 
 
 def _sniffed(path: Path, layout: Layout) -> Iterator[_Found]:
@@ -121,7 +135,7 @@ def read_table(path: Path, layout: Layout) -> Table:
 
 def _read(raw: RawTable, layout: Layout) -> _Readings:
     if not layout.time:
-        if wide := find_wide_format(raw):
+        if wide := _once((raw, WideFormat), lambda: find_wide_format(raw)):
             return _read_wide(raw, wide, layout)
         # With nothing else to show that the columns are intervals, --value says that they are not.
         if (intervals := find_intervals(raw)) and (intervals.flagged or layout.value is None):
@@ -135,7 +149,8 @@ def _numbers(raw: RawTable, columns: list[Column], layout: Layout) -> FloatArray
     dotted = any(re.match(r"\d\d?\.\d\d?\.\d\d", str(cells[0])) for cells in raw.sample)
     continental = raw.sheet.separator == ";" or (dotted and raw.sheet.separator != ",")
     usual: DecimalMark | None = None if continental else "point"
-    return np.column_stack([read_numbers(column, layout.decimal, usual, raw.marks) for column in columns])
+    read = partial(read_numbers, mark=layout.decimal, usual=usual, beside=raw.marks)
+    return np.column_stack([_once((column, layout.decimal), partial(read, column)) for column in columns])
 
 
 def _named_time_columns(raw: RawTable, names: tuple[str, ...]) -> list[int]:
@@ -166,7 +181,9 @@ def _read_long(raw: RawTable, layout: Layout) -> _Readings:
     ]
     raw.load([*when.values(), *candidates, *covariates, *keys, *checked])
 
-    times = read_timestamps(raw, when, layout.date_order)
+    times = _once(
+        (raw, *when.items(), layout.date_order), partial(read_timestamps, raw, when, layout.date_order)
+    )
     twin = None if named else clocks.local_twin(raw, when, times, free, layout.date_order)
     when, times = twin or (when, times)
     clocks.apply_declared_zone(raw, when, times)

@@ -1,9 +1,10 @@
 """Fit the LSSVM, the ELM and any network to one table of inputs."""
 
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nilometer.arrays import GOLDEN, FloatArray, IntArray
 from nilometer.learners import network
@@ -150,9 +151,9 @@ def thinned(importance: FloatArray, most: int, kept: int) -> tuple[IntArray, Flo
     return rows, 1 / chances[rows]
 
 
-def fractions(values: FloatArray) -> FloatArray:
+def fractions(values: NDArray[Any]) -> FloatArray:
     """`values % 1`, at a fifth of its cost."""
-    return values - np.floor(values)
+    return np.asarray(values - np.floor(values), float)
 
 
 def _single(values: FloatArray) -> FloatArray:

@@ -6,6 +6,7 @@ runs the real daemon on fleets of those sizes. DATA is as for `python -m benchma
 """
 
 import argparse
+import gc
 import json
 import statistics
 import subprocess
@@ -22,6 +23,7 @@ import pandas as pd
 import psutil
 from benchmarks.speed.measuring import Row, duration, in_turns, long_series, slices, timed
 
+from nilometerd.cli import OBJECTS_PER_COLLECTION
 from nilometerd.config import load
 from nilometerd.cycle.worker import Worker
 from nilometerd.records import Action
@@ -72,6 +74,7 @@ class Fleet:
 
     @contextmanager
     def working(self, workers, dask_scheduler=None):
+        gc.set_threshold(OBJECTS_PER_COLLECTION)  # As `nilometer run` does.
         self.site.configure(workers=workers, dask_scheduler=dask_scheduler)
         self.site.state_dir.mkdir(exist_ok=True)
         self.now_s = (FIRST_DAY + self.day) * DAY_S + 600
@@ -232,7 +235,9 @@ def _state_sizes(site):
     """The bytes in use, and those of them that hold issued forecasts."""
     with database.snapshot(site.state_dir) as db:
         sizes = dict(db.execute("SELECT name, pgsize FROM dbstat WHERE aggregate = TRUE"))
-    return sum(sizes.values()), sum(size for name, size in sizes.items() if "issues" in name)
+    return sum(sizes.values()), sum(
+        size for name, size in sizes.items() if "issues" in name and "latest" not in name
+    )
 
 
 class TimedDaemon:

@@ -4,6 +4,7 @@ It reads the time from each line of its input, and prints a line of JSON wheneve
 Training processes import this module again, so it imports nothing of weight until it runs.
 """
 
+import gc
 import json
 import os
 import sys
@@ -18,6 +19,7 @@ def main(config_path):
 
     kernel_cache.prepare()
     from nilometerd import service
+    from nilometerd.cli import OBJECTS_PER_COLLECTION
     from nilometerd.config import load
     from nilometerd.logs import start_logging
     from nilometerd.web.server import serve
@@ -48,6 +50,7 @@ def main(config_path):
                 print(json.dumps(report), flush=True)
                 silence_s, began_s = 0.0, None
 
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
     service.Watchdog, service.Worker = Watchdog, Worker
     threading.Thread(target=follow, daemon=True).start()
     start_logging()

@@ -7,7 +7,7 @@ the hour of UTC in which they begin. This module itself loads no NumPy.
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
 
@@ -332,7 +332,7 @@ class Calendar:
         return self.period.start(index, self.zone, self.day_start)
 
     def start_s(self, index: int) -> int:
-        return int(self.start(index).timestamp())
+        return _start_s(self.period, self.zone, self.day_start, index)
 
     def instant_s(self, index: int, at: time) -> int:
         """When the clock first shows `at` in period `index`."""
@@ -351,10 +351,21 @@ class Calendar:
 
     def index_at(self, instant_s: float) -> int:
         """The period in progress at an instant: lead 1 of a forecast issued then."""
-        return self.period.index_at(self.local(instant_s), self.zone, self.day_start)
+        return _index_at(self.period, self.zone, self.day_start, instant_s)
 
     def covering(self, first: date, last: date) -> range:
         """The periods that any of the days from `first` to `last` fall in."""
         days = Calendar(DAY, self.zone, self.day_start)
         low, high = (DAY.index_of(min(max(day, _FIRST_DAY), _LAST_DAY)) for day in (first, last))
         return range(self.index_at(days.start_s(low)), self.index_at(days.start_s(high + 1) - 1) + 1)
+
+
+# Each series of a fleet asks about the same few periods and instants.
+@lru_cache(maxsize=1024)
+def _start_s(period: Period, zone: ZoneInfo, day_start: time, index: int) -> int:
+    return int(period.start(index, zone, day_start).timestamp())
+
+
+@lru_cache(maxsize=1024)
+def _index_at(period: Period, zone: ZoneInfo, day_start: time, instant_s: float) -> int:
+    return period.index_at(Calendar(period, zone).local(instant_s), zone, day_start)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 from math import isfinite
 from typing import Annotated, Any, Self
 
@@ -89,6 +90,11 @@ class Limits(Section):
         return self
 
 
+@lru_cache(maxsize=256)
+def _shared(capacity: float | None, minimum: float | None, display_name: str | None) -> ZoneConfig:
+    return ZoneConfig.model_construct(None, capacity=capacity, minimum=minimum, display_name=display_name)
+
+
 class SeriesConfig(SourceConfig, Section):
     """None leaves a setting to the engine or, for holidays, to the top level."""
 
@@ -164,11 +170,9 @@ class SeriesConfig(SourceConfig, Section):
 
     def own(self, tags: Mapping[str, str]) -> ZoneConfig:
         """The settings of the series with these tags: its entry in `zones`, and otherwise the definition's."""
-        shared = {"capacity": self.capacity, "minimum": self.minimum, "display_name": self.display_name}
-        zone = None if self.is_sum else self.zones.get(self.zone_key(tags))
-        return ZoneConfig.model_construct(
-            None, **shared | (zone.model_dump(exclude_none=True) if zone else {})
-        )
+        zone = None if self.is_sum or not self.zones else self.zones.get(self.zone_key(tags))
+        shared = _shared(self.capacity, self.minimum, self.display_name)
+        return shared.model_copy(update=zone.model_dump(exclude_none=True)) if zone else shared
 
     @property
     def averaged(self) -> bool:

@@ -1,13 +1,14 @@
 """Fresh readings laid over the stored window."""
 
 from dataclasses import replace
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from nilometer.arrays import FloatArray, IntArray
 from nilometer.periods import DAYS
-from nilometer.window import DAYS_OF_HOURS, Window, beside, coarsened, differing, span, trimmed
+from nilometer.window import DAYS_OF_HOURS, Window, beside, coarsened, differing, last_reading, span, trimmed
 from nilometerd.cycle.batch import Arrival
 from nilometerd.ingest.scan import Fetched
 from nilometerd.state.checkpoints import History
@@ -39,13 +40,18 @@ def updated(history: History, arrival: Arrival, kept: int, origin: int) -> tuple
     # The source speaks for the flags of the periods that it has just read, unless they have begun to expire.
     start, earlier = fetched.window.start, history.flagged
     first = start if fetched.retained_from is None else max(start, fetched.retained_from)
-    rows = np.flatnonzero(fetched.flags[: max(origin - start, 0)])
-    fresh = np.column_stack([start + rows, fetched.flags[rows]])
-    standing = (window.start <= earlier[:, 0]) & (earlier[:, 0] < first)
-    flagged = np.concatenate([earlier[standing], fresh[fresh[:, 0] >= first]])
+    flagged = earlier
+    if len(earlier) or np.count_nonzero(fetched.flags):
+        rows = np.flatnonzero(fetched.flags[: max(origin - start, 0)])
+        fresh = np.column_stack([start + rows, fetched.flags[rows]])
+        standing = (window.start <= earlier[:, 0]) & (earlier[:, 0] < first)
+        flagged = np.concatenate([earlier[standing], fresh[fresh[:, 0] >= first]])
     stored, notes = history.window, " ".join(fetched.notes)
     if history.covariate_problem and not notes and _lacks_inputs(window, start - 1):
         history = replace(history, complete=False)  # A feed is back, and may have the periods that it missed.
+    same_words = (fetched.problem, notes) == (history.problem, history.covariate_problem)
+    if changed_from is None and same_words and _same(flagged, earlier) and _same_window(window, stored):
+        return history, None  # The very same, so that it is not stored again.
     history = replace(
         history, window=window, flagged=flagged, problem=fetched.problem, covariate_problem=notes
     )
@@ -58,12 +64,26 @@ def updated(history: History, arrival: Arrival, kept: int, origin: int) -> tuple
     changed = np.arange(
         max(changed_from, window.end - kept), stored.end if len(stored.values) else changed_from
     )
+    if not len(changed):
+        return replace(history, edition=history.edition + 1), Correction(changed_from, False, changed)
     shares = _shares_changed(stored, window, changed)
     material = history.corrected + shares.sum() > MATERIAL_CHANGE * max(window.period.count(DAYS), 1)
     # The newest periods are touched up all the time, so they do not add up from poll to poll.
     lasting = history.corrected + float(shares[changed < origin - window.period.spans.poll].sum())
     history = replace(history, edition=history.edition + 1, corrected=0.0 if material else lasting)
     return history, Correction(changed_from, bool(material), changed[shares > FAR_WRONG])
+
+
+def _same(one: FloatArray | IntArray, other: FloatArray | IntArray) -> bool:
+    return one.shape == other.shape and one.tobytes() == other.tobytes()
+
+
+def _same_window(one: Window | None, other: Window | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    arrays = attrgetter("values", "covariates", "predictors", "finer")
+    alike = (one.start, one.summed) == (other.start, other.summed)
+    return alike and all(map(_same, arrays(one), arrays(other))) and _same_window(one.hours, other.hours)
 
 
 def lacks_covariate(window: Window) -> bool:
@@ -102,8 +122,6 @@ def _shares_changed(before: Window, after: Window, periods: IntArray) -> FloatAr
 
     A withdrawn value counts in full. A gap that was filled misled nobody, so it takes a season of them.
     """
-    if not len(periods):
-        return np.empty(0)
     old, new = (span(one.values, one.start, periods[0], periods[-1] + 1) for one in (before, after))
     usual = np.nanmedian(np.abs(after.values)) if len(after.values) else 0.0
     size = np.maximum(np.maximum(np.abs(old), np.abs(new)), max(usual, np.finfo(float).tiny))
@@ -129,8 +147,8 @@ def merge(
     stop = max(stored.end, fresh.end)
     before, values = (span(window.values, window.start, start, stop) for window in (stored, fresh))
     expired = np.isnan(values)
-    if not expired.all():
-        counts_from = max(start + int(expired.argmin()), start if retained_from is None else retained_from)
+    if len(expired) and not expired[oldest := int(expired.argmin())]:
+        counts_from = max(start + oldest, start if retained_from is None else retained_from)
         counts_from = counts_from if deleted_from is None else min(counts_from, deleted_from)
         expired[counts_from - start : fresh.end - start] = False
     np.copyto(values, before, where=expired)
@@ -156,15 +174,14 @@ def merge(
         changed |= begun & differing(predictors, earlier)[: len(values)].any(axis=1)
 
     covariates = span(fresh.covariates, fresh.start, start, fresh.start + len(fresh.covariates))
-    if stored.covariates.shape[1] == covariates.shape[1]:
+    if stored.covariates.shape[1] == covariates.shape[1] > 0:
         # Past the stored readings lay weather forecasts, which must not linger as if observed.
         observed = covariates[: max(stored.end, fresh.start) - start]
         earlier = span(stored.covariates, stored.start, start, start + len(observed))
         np.copyto(observed, earlier, where=np.logical_and.accumulate(np.isnan(observed)))
 
-    present = np.flatnonzero(~np.isnan(values))
-    length = int(present[-1]) + 1 if len(present) else 0
-    first = max(length - kept, int(present[0])) if length else 0
+    length = last_reading(values) + 1
+    first = max(length - kept, int(np.isnan(values).argmin())) if length else 0
     values = values[first:length]
     window = Window(
         stored.period,

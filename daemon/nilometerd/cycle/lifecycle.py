@@ -32,7 +32,7 @@ def take_in(context: Context, state: SeriesState, arrival: Arrival, records: Rec
     state = _follow_clock(context, _follow_config(context, state))
     if arrival.fetched:
         state = _take_readings(context, state, arrival)
-    if arrival.complete:
+    if arrival.complete and (state.history.moved or not state.history.complete):
         moved = state.history.moved and not arrival.fetched
         state = replace(state, history=replace(state.history, complete=True, moved=moved))
     followed = watching.follow(context, state)
@@ -40,7 +40,7 @@ def take_in(context: Context, state: SeriesState, arrival: Arrival, records: Rec
     if arrival.trained:
         state = _take_training(context, _settle_at_once(context, state, records), arrival.trained, records)
     state = _settle_at_once(context, state, records)
-    if stages.can_step(context, state):
+    if state.engine.job and stages.can_step(context, state):
         # The engine would bring in planned training itself, but its version must be recorded first.
         ready, state = state.engine.ready, replace(state, engine=schedule.roll(state.engine, context.origin))
         if ready and not state.engine.ready:
@@ -66,8 +66,12 @@ def conclude(
     if records.has_changes:
         state = replace(state, published=replace(state.published, written_s=max(present_s, after_write_s)))
     status, detail = statuses.worst(found := stages.conditions(context, state))
-    summary = state.series.summary and replace(state.series.summary, conditions=found)
-    state = replace(state, series=state.series._replace(status=status, detail=detail, summary=summary))
+    series = state.series
+    if series.summary and series.summary.conditions != found:
+        series = series._replace(summary=replace(series.summary, conditions=found))
+    if (status, detail) != (series.status, series.detail):
+        series = series._replace(status=status, detail=detail)
+    state = state if series is state.series else replace(state, series=series)
     return Transition(state, records, stages.wanted(context, state))
 
 

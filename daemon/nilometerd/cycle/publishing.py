@@ -27,9 +27,7 @@ def summary(context: Context, state: SeriesState, outlook: Outlook, standing: Is
     engine, window = units.for_scoring(state.engine, screened), screened.sound
     newest = next((index for index in (origin - 1, origin - 2) if state.history.window.has(index)), None)
     recent = window.covariates[max(len(window.values) - 1, 0) : len(window.values) + 1]
-    stopped = [
-        name for name, missing in zip(names, np.isnan(recent).T.tolist(), strict=False) if all(missing)
-    ]
+    stopped = [name for name, column in zip(names, recent.T, strict=False) if np.isnan(column).all()]
     stopped += [list(context.definition.entry.predictors)[at] for at in stopped_predictors(screened.raw)]
     missed = missed_covariates(context.definition.spec, engine, outlook) if names else ()
     composition = state.history.composition
@@ -82,25 +80,26 @@ def changed_readings(
     """Each recent period whose value or screening verdict is not as last written, and the unusual ones."""
     raw, causes, last = screened.raw, screened.causes, state.published
     first = max(context.origin - raw.period.spans.scored, raw.start)
-    rows = np.column_stack([raw.values[first - raw.start :], causes[first - raw.start :]])
+    rows = np.empty((raw.end - first, 2))
+    rows[:, 0], rows[:, 1] = raw.values[first - raw.start :], causes[first - raw.start :]
     before = span(last.rows, last.start, first, context.origin)
     revalued = differing(rows[:, 0], before[:, 0])
     resent = (rows[:, 1] != before[:, 1]) | (last.destination != context.destination)
-    changed = np.flatnonzero(revalued | (resent & ~np.isnan(rows[:, 0]))).tolist()
+    (changed,) = (revalued | (resent & ~np.isnan(rows[:, 0]))).nonzero()
     # A forecast in one unit has no error against a reading in another.
-    comparable = ~np.isnan(screened.issue_scales(np.arange(first, context.origin)))
-    unusual = [(i, _unusual(context, state, i)) for i in (first + np.flatnonzero(revalued)).tolist()]
-    return (
-        Published(first, rows, context.destination, last.written_s, last.told),
-        [_reading(state, first + row, rows[row, 0].item(), rows[row, 1], comparable[row]) for row in changed],
-        [Event(state.series.calendar.start_s(index), "unusual", text) for index, text in unusual if text],
-    )
+    scales = screened.issue_scales(first + changed).tolist()
+    readings, unusual = [], []
+    for row, (value, cause), scale in zip(changed.tolist(), rows[changed].tolist(), scales, strict=True):
+        readings.append(_reading(state, first + row, value, cause, not math.isnan(scale)))
+        if revalued[row] and (text := _unusual(context, state, first + row)):
+            unusual.append(Event(readings[-1].start_s, "unusual", text))
+    return Published(first, rows, context.destination, last.written_s, last.told), readings, unusual
 
 
 def _reading(state: SeriesState, index: int, raw: float, cause: float, comparable: bool) -> PeriodReading:
     value, flag = (math.nan, Cause(int(cause)).words) if cause else (raw, "")
     *numbers, naive = state.engine.track.issued_for(index) or [math.nan]
-    scored = math.nan if state.engine.track.is_void(index) or not comparable else value
+    scored = value if numbers and comparable and not state.engine.track.is_void(index) else math.nan
     error = numbers[0] - scored if numbers else math.nan
     start_s = state.series.calendar.start_s(index)
     estimated = state.history.composition.estimated_at(index) if state.history.composition else math.nan
@@ -109,11 +108,13 @@ def _reading(state: SeriesState, index: int, raw: float, cause: float, comparabl
 
 def _unusual(context: Context, state: SeriesState, index: int) -> str | None:
     series, window, issued = state.series, state.history.window, state.engine.track.issued_for(index)
-    excluded = any(first <= index <= last for first, last in context.definition.spec.rules.excluded)
-    if issued is None or excluded or state.engine.track.is_void(index) or not window.has(index):
+    if issued is None or not window.has(index):
         return None
     reading, (forecast, _, _, lower, upper, _) = window.at(index), issued
     if not (side := risk.unusual(reading, forecast, lower, upper, window.period)):
+        return None
+    excluded = any(first <= index <= last for first, last in context.definition.spec.rules.excluded)
+    if excluded or state.engine.track.is_void(index):
         return None
     of_zones = state.history.composition.shift_at(index) if state.history.composition else 0.0
     planned = np.array([[forecast, lower, upper]]) + of_zones

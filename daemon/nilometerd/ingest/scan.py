@@ -11,7 +11,6 @@ from nilometer.arrays import FloatArray, IntArray
 from nilometer.periods import HOUR
 from nilometer.readings import combine, finer
 from nilometer.readings.context import earliest_stamp_s
-from nilometer.readings.edges import edges_s
 from nilometer.readings.flags import FlagArray
 from nilometer.readings.metering import Cutoff, PeriodValues
 from nilometer.window import DAYS_OF_HOURS, Window, beside
@@ -236,7 +235,7 @@ class Scan:
 
     def _retained_from(self, buffer: ReadingBuffer, group: TagValues, periods: PeriodValues) -> int:
         times_s = buffer.readings(group).times_s
-        if len(times_s) and times_s[0] < edges_s(buffer.source.calendar, periods.start, periods.start)[0]:
+        if len(times_s) and times_s[0] < buffer.source.calendar.start_s(periods.start):
             return periods.start
         return _first_value(periods)
 
@@ -273,5 +272,5 @@ def _hashed(content: bytes, size: int) -> int:
 
 
 def _first_value(periods: PeriodValues) -> int:
-    present = np.flatnonzero(~np.isnan(periods.values))
-    return periods.start + int(present[0] if len(present) else len(periods.values))
+    gaps = np.isnan(periods.values)
+    return periods.start + (len(gaps) if gaps.all() else int(gaps.argmin()))

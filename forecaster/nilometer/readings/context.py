@@ -9,7 +9,7 @@ from nilometer.periods import DAY_S, Calendar
 from nilometer.readings import wild
 from nilometer.readings.convert import usable
 from nilometer.readings.differences import changes, silences
-from nilometer.readings.edges import days_of, edges_s
+from nilometer.readings.edges import days_of
 from nilometer.readings.flags import Flag
 from nilometer.readings.metering import ALIKE, FEWEST_READINGS, LATE, WEEK_S, YEAR_S, Metering, Readings
 from nilometer.readings.standstill import standstills
@@ -38,7 +38,7 @@ def earliest_stamp_s(calendar: Calendar, first: int) -> int:
 
 def first_affected(readings: Readings, metering: Metering, calendar: Calendar, first: int) -> int:
     """`first`, or an earlier period if a reading since then ended a long silence or a register's fault."""
-    times_s, first_s = readings.times_s, int(edges_s(calendar, first, first)[0])
+    times_s, first_s = readings.times_s, calendar.start_s(first)
     after, from_s = int(times_s.searchsorted(first_s)), first_s
     if 0 < after < len(times_s) and times_s[after] - times_s[after - 1] > LATE * DAY_S:
         from_s = int(times_s[after - 1])
@@ -50,7 +50,7 @@ def first_affected(readings: Readings, metering: Metering, calendar: Calendar, f
 
 def has_context(readings: Readings, from_s: int, metering: Metering, calendar: Calendar, first: int) -> bool:
     """Whether readings fetched from `from_s` on are enough for the periods from `first` on."""
-    times_s, first_s = readings.times_s, int(edges_s(calendar, first, first)[0])
+    times_s, first_s = readings.times_s, calendar.start_s(first)
     before, far = int(times_s.searchsorted(first_s)), from_s <= first_s - _REACH_S
     if not far and (
         before < FEWEST_READINGS + _MARGIN_READINGS or times_s[before - 1] - WEEK_S - DAY_S < from_s

@@ -37,6 +37,11 @@ def recurring(ordered: IntArray, times: int = PLAUSIBLE) -> float:
     return float(ordered[-min(times, len(ordered))])
 
 
+def _keeps_time(ordered: IntArray) -> bool:
+    """Most meters do, and so have neither pauses nor losses to look for."""
+    return bool(ordered[-1] <= (1 + ALIKE / 2) * ordered[0])
+
+
 def uneven_limit_s(ordered: IntArray) -> float:
     """Where an uneven logger's own intervals end: at a leap in their lengths, or beyond the reach of chance."""
     upper = ordered[len(ordered) // 2 : 1 - PLAUSIBLE]
@@ -46,6 +51,8 @@ def uneven_limit_s(ordered: IntArray) -> float:
 
 def runs(steps: IntArray, ordered: IntArray, values: FloatArray) -> Runs | None:
     """None unless pauses come again and again, stand well apart from the other intervals, and no zero explains them."""
+    if _keeps_time(ordered):
+        return None
     spacing = ranked(ordered, 0.25)
     # Chance loses one reading more often than it loses several.
     on_a_grid = np.count_nonzero(steps > _APART * spacing) > 0.75 * np.count_nonzero(
@@ -101,6 +108,8 @@ def makes_up(steps: IntArray, spacing_s: float, amounts: FloatArray) -> bool:
 
 def grid_with_losses_s(steps: IntArray, ordered: IntArray, amounts: FloatArray) -> float | None:
     """The spacing of a regular meter that has lost totals: they keep to a grid, and are no larger after a wait."""
+    if _keeps_time(ordered):
+        return None
     common, least = ranked(ordered, 1 - MOST), ranked(ordered, ALIKE)
     # Events are often noted to the minute too, but heavy loss by chance leaves a longer tail of intervals.
     shared = 60 * int(np.gcd.reduce((steps + 30) // 60))

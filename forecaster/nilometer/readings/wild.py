@@ -43,7 +43,7 @@ def without_wild(readings: Tidy, metering: Metering) -> Tidy:
         # A register may pass through any small number, and rest on it.
         large = values >= _LARGE_CODE
         return _drop(readings, large & np.isin(values, _CODES)) if large.any() else readings
-    steps = np.diff(times_s)
+    steps = times_s[1:] - times_s[:-1]
     if len(steps) < FEWEST_READINGS or steps.min() >= DAILY_STEP_S:
         return readings
     sizes = np.abs(values)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from nilometer.arrays import IntArray
 from nilometer.batch import Batch
+from nilometer.blas_threads import one_thread
 from nilometer.engine.advance import replay
 from nilometer.engine.excess import as_measured
 from nilometer.engine.fresh import first_outlooks
@@ -57,6 +58,7 @@ class Keywords(TypedDict, total=False):
     watch: bool | None
 
 
+@one_thread
 def forecast(
     readings: Data,
     horizon: int | None = None,
@@ -87,6 +89,7 @@ def forecast(
     return batch.result()
 
 
+@one_thread
 def backtest(
     readings: Data,
     last: int,
@@ -117,6 +120,7 @@ def backtest(
     return batch.result()
 
 
+@one_thread
 def analyze(
     readings: Data,
     *,
@@ -151,7 +155,7 @@ def _time_of_issue(at: time | str | None, spec: Spec) -> time | None:
 
 def _warn(screened: Screened) -> None:
     for notice in notices(screened):
-        warnings.warn(notice, ReadingsWarning, stacklevel=3)
+        warnings.warn(notice, ReadingsWarning, stacklevel=4)
 
 
 class _Series(NamedTuple):

@@ -117,7 +117,7 @@ class Batch:
             raise next(iter(self._failures.values()))
         left_out = [f"{name} is left out: {error}" for name, error in self._failures.items()]
         for notice in (*self._notices, *left_out):
-            warnings.warn(notice, ReadingsWarning, stacklevel=3)
+            warnings.warn(notice, ReadingsWarning, stacklevel=4)
         names = [name for name in self.readings if name in self._tables]
         indexes, issued, readings = zip(*(self._tables[name] for name in names), strict=True)
         numbers = np.concatenate([one.numbers for one in issued]).T

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nilometer.api import Keywords, _prepare, _warn
+from nilometer.blas_threads import one_thread
 from nilometer.columns import COLUMNS
 from nilometer.day_outlook import PEAK_COLUMNS
 from nilometer.engine.advance import advance_one
@@ -18,6 +19,7 @@ from nilometer.parsed_frames import Data
 from nilometer.periods import DAY
 
 
+@one_thread
 def forecast_days(readings: Data, horizon: int | None = None, **options: Unpack[Keywords]) -> pd.DataFrame:
     """Each day's sum, or with reading="rate" its mean, and its peak hour, from a forecast of `horizon` hours.
 

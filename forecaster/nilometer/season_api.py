@@ -6,6 +6,7 @@ from typing import Unpack
 import pandas as pd
 
 from nilometer.api import Keywords, _prepare, _warn
+from nilometer.blas_threads import one_thread
 from nilometer.engine.advance import advance_one, replay
 from nilometer.engine.season_scores import outcome
 from nilometer.engine.state import EngineState
@@ -15,6 +16,7 @@ from nilometer.periods import MONTH
 from nilometer.seasons import SEASON_COLUMNS, Season, require_monthly
 
 
+@one_thread
 def season_outlook(
     readings: Data,
     months: str | int,

@@ -5,8 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import nilometer
+from nilometer.blas_threads import one_thread
 from tests.support import daemon
 from tests.support.daemon import daily
 from tests.support.waters import snow_river
@@ -103,3 +105,15 @@ def test_a_backtest_sets_each_forecast_beside_its_reading():
 def test_unusable_input_is_explained(readings, options, words):
     with pytest.raises(nilometer.NilometerError, match=words):
         nilometer.forecast(readings, **options)
+
+
+def test_a_call_uses_one_blas_thread_and_leaves_the_setting_as_it_was():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2):
+        before = threads()
+        with one_thread:
+            nilometer.forecast(np.arange(30.0), period="day", model="naive")
+            assert threads() == {1}
+        assert threads() == before

@@ -32,10 +32,11 @@ def test_each_of_many_gets_what_it_would_alone(function):
 
 @pytest.mark.parametrize("function", [nilometer.forecast, nilometer.backtest])
 def test_one_bad_series_does_not_stop_the_rest(function):
-    with pytest.warns(nilometer.ReadingsWarning, match="dead|text"):
+    with pytest.warns(nilometer.ReadingsWarning, match="dead|text") as caught:
         found = function(WIDE.assign(dead=np.nan, text="off"), 3, model="naive")
     assert list(found["unique_id"].unique()) == list("nse")
     assert set(found.attrs["failed"]) == {"dead", "text"}
+    assert {one.filename for one in caught} == {__file__}
 
 
 def test_covariates_are_shared_or_each_series_own():

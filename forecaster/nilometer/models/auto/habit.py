@@ -10,7 +10,7 @@ from nilometer.compiled import kernel
 from nilometer.models.auto.calendar import days_of
 from nilometer.models.auto.covariates import RAIN, Covariate, mean_rain, warmth
 from nilometer.models.auto.inputs import LARGEST, MODERATE, SLIGHT, STRONG, Input
-from nilometer.models.auto.smoothing import clipped, known, mixed, side_by_side, times
+from nilometer.models.auto.smoothing import clipped, gathered, known, mixed, side_by_side, times
 from nilometer.models.auto.structural import LARGEST_SURPRISE, LEVEL, Bank, Pace, Structure
 from nilometer.models.auto.timeline import Timeline
 from nilometer.models.auto.view import Frame, Learning, Rows, View
@@ -132,9 +132,12 @@ class Habit(View):
         latest, level = bank.profiles(newest, newest), bank.states[newest, MIDDLE, LEVEL]
         last, misses = measured(self.plain[newest] - level), line.embedded(self.misses, newest, 2)
         height, calm, rest = self.height[newest], self.usual[newest] / scale, days.rest[targets]
-        alike, profile = self.alike[newest, rest.astype(np.int64)], measured(profiles[:, SLOW])
+        alike, profile = (
+            gathered(self.alike.reshape(-1, self.alike.shape[2]), 2 * newest + rest.astype(np.int64)),
+            measured(profiles[:, SLOW]),
+        )
         alike[:, 2] -= level
-        weekday, year = _WEEKDAYS[days.weekday[targets]], days.year[targets]
+        weekday, year = _WEEKDAYS.take(days.weekday[targets], axis=1).T, gathered(days.year, targets)
         turn, to_sunday = (
             rest != days.rest[newest],
             measured(bank.states[newest, SLOW, -1] - profiles[:, SLOW]),
@@ -149,7 +152,11 @@ class Habit(View):
             Input("last day and miss, before another kind of day", times(turn, last, misses[:, 0]), SLIGHT),
             Input("last day, by weekday", weekday * last[:, None], MODERATE),
             Input("days of the same kind", side_by_side([alike[:, 0], measured(alike[:, 1:])]), SLIGHT),
-            Input("fortnight's and season's mean", measured(self.means[newest] - level[:, None]), SLIGHT / 2),
+            Input(
+                "fortnight's and season's mean",
+                measured(gathered(self.means, newest) - level[:, None]),
+                SLIGHT / 2,
+            ),
             Input("other paces", measured(forecasts[:, ::QUICK] - guess[:, None]), MODERATE),
             Input("height in the year's range", height, nonlinear=True),
             Input("calm", np.log(calm), nonlinear=True),
@@ -168,8 +175,19 @@ class Habit(View):
             Input("weekday by season", times(weekday, *year.T, height / 2), MODERATE, part="cycle"),
             Input("rest day by season", times(rest, *year.T, height / 2), MODERATE, part="cycle"),
             Input("day after rest by season", times(days.rest[targets - 1], *year.T), MODERATE, part="cycle"),
-            Input("occasion", times(days.occasions[targets], calm), STRONG, part="holiday", unrest=True),
-            Input("occasion like Sunday", times(days.quiet[targets], to_sunday), MODERATE, part="holiday"),
+            Input(
+                "occasion",
+                times(gathered(days.occasions, targets), calm),
+                STRONG,
+                part="holiday",
+                unrest=True,
+            ),
+            Input(
+                "occasion like Sunday",
+                times(gathered(days.quiet, targets), to_sunday),
+                MODERATE,
+                part="holiday",
+            ),
             Input("same holiday last year", self._same_holiday(targets), STRONG, part="holiday"),
         ]
         return rows._replace(inputs=inputs)

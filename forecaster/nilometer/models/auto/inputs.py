@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from nilometer.arrays import FloatArray, IntArray
-from nilometer.models.auto.smoothing import side_by_side
+from nilometer.models.auto.smoothing import gathered, side_by_side
 
 SLIGHT, MODERATE, STRONG = 0.06, 0.18, 0.5
 """How large a linear coefficient is likely to be before any data is seen, in typical errors."""
@@ -50,8 +50,8 @@ class Table(NamedTuple):
             side_by_side([each.values for each in inputs if each.nonlinear]),
         )
 
-    def take(self, rows: IntArray | slice) -> "Table":
-        return Table(self.linear[rows], self.unrest[rows], self.nonlinear[rows])
+    def take(self, rows: IntArray) -> "Table":
+        return Table._make(gathered(each, rows) for each in self)
 
 
 def linear_terms(inputs: Sequence[Input]) -> tuple[FloatArray, list[Part]]:

@@ -120,6 +120,13 @@ def side_by_side(columns: Sequence[FloatArray]) -> FloatArray:
     return np.concatenate(lines, out=np.empty((sum(map(len, lines)), len(columns[0])))).T
 
 
+def gathered(table: FloatArray, rows: IntArray) -> FloatArray:
+    """`table[rows]`, at a third of its cost. Each column is contiguous."""
+    if table.flags.f_contiguous:
+        return table.T.take(rows, axis=-1).T
+    return np.asfortranarray(table.take(rows, axis=0))
+
+
 def known(values: FloatArray) -> FloatArray:
     """Zero in place of each gap."""
     return np.where(np.isnan(values), 0.0, values)

@@ -104,16 +104,26 @@ class Bank:
 
     def profiles(self, newest: IntArray, periods: IntArray) -> FloatArray:
         """The (rows, filters) profile in each of `periods`, as known after the values at `newest`."""
-        return self.states[newest, :, PROFILE + self._phases[periods]]
+        return self._entries(newest, PROFILE + self._phases[periods]).T
 
     def blended(self, newest: IntArray, periods: IntArray) -> FloatArray:
         """What the blends add to `profiles`."""
-        return (self.states[newest, :, -1] - self.profiles(newest, periods)) * self._blends[periods, None]
+        last = self._entries(newest, self.states.shape[2] - 1)
+        return ((last - self.profiles(newest, periods).T) * self._blends[periods]).T
 
     def courses(self, newest: IntArray, periods: IntArray) -> FloatArray:
         """The level and what is left of the departure. With the two above, it makes the forecast."""
-        left = self._persistence ** (periods - newest)[:, None] * self._sizes[periods, None]
-        return np.asarray(self.states[newest, :, LEVEL] + self.states[newest, :, DEPARTURE] * left, float)
+        leads = periods - newest
+        powers = self._persistence[:, None] ** np.arange(leads.max(initial=0) + 1)
+        left = powers.take(leads, axis=1) * self._sizes[periods]
+        return np.asarray(self._entries(newest, LEVEL) + self._entries(newest, DEPARTURE) * left, float).T
+
+    def _entries(self, newest: IntArray, places: IntArray | int) -> FloatArray:
+        """(filters, rows): that place of each state."""
+        _, filters, count = self.states.shape
+        return self.states.take(
+            np.arange(0, filters * count, count)[:, None] + (newest * (filters * count) + places)
+        )
 
 
 @fast_kernel

@@ -86,7 +86,7 @@ class Timeline:
 
     def embedded(self, track: FloatArray, positions: IntArray, lags: int) -> FloatArray:
         """The (positions, lags) delay vectors, newest first. A series' first value stands in for any before it."""
-        return track.take(np.maximum(positions[:, None] - np.arange(lags), self.first[positions, None]))
+        return track.take(np.maximum(positions - np.arange(lags)[:, None], self.first[positions])).T
 
     def lagged(self, track: FloatArray, lag: int, missing: float) -> FloatArray:
         earlier = np.arange(len(self)) - lag

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from nilometer.engine.state import EngineState, Job, ModelChoice
 from nilometer.engine.step import step
 from nilometer.engine.track_record import TrackRecord
 from nilometer.engine.training import train
+from nilometer.models.auto.training import Lessons
 from nilometer.models.baselines import Repeat
 from nilometer.periods import DAY
 from nilometer.predictions import Hindcast, Prediction
@@ -153,3 +155,15 @@ def test_after_a_change_of_history_the_forecast_is_that_of_a_fresh_start(held):
         outlook.numbers, advance_one(spec, EngineState(), HISTORY, origin)[1].numbers
     )
     assert (state.held, schedule.needed(state, origin)) == (held, None)
+
+
+def test_a_replayed_job_fits_later_leads_only_when_asked_and_gives_the_same(monkeypatch):
+    spec = Spec.of(DAY)
+    job = Job("schedule", HISTORY.end, train(spec, HISTORY, Job("first", HISTORY.end)).choice)
+    whole = train(spec, HISTORY, job)
+    monkeypatch.setattr(Lessons, "of_band", bands := Mock(wraps=Lessons.of_band))
+    replayed = train(spec, HISTORY, job, replayed=True)
+    assert "0 0 bounds" in replayed.coefficients
+    assert {call.args[1] for call in bands.call_args_list} == {0}
+    assert (replayed.choice, replayed.trial.promoted) == (whole.choice, whole.trial.promoted)
+    np.testing.assert_equal(dict(replayed.coefficients), whole.coefficients)

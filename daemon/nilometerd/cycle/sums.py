@@ -8,7 +8,7 @@ from dataclasses import replace
 from nilometer.engine.sums import Sum
 from nilometer.formatting import listed
 from nilometerd.cycle import summing
-from nilometerd.cycle.batch import Arrival, Context, Transition
+from nilometerd.cycle.batch import Arrival, Context, Transition, batches
 from nilometerd.cycle.commit import Store
 from nilometerd.cycle.fleet import Fleet
 from nilometerd.definition import Definition
@@ -118,16 +118,19 @@ class Summer:
     def _added(self, origin: int, *, of_record: bool) -> tuple[Sum, list[str]]:
         """The sum, and the zones that had to be left out of it."""
         total, failed = summing.empty_sum(self.definition, origin), []
-        for series_id, number in sorted(self._members.items()):
+        for batch in batches(sorted(self._members.items())):
             self._beat()
-            try:
-                state = checkpoints.load(self._db, self._fleet.series[number], origin)
-                total.add(summing.zone_of(self._zones, state, origin, of_record=of_record))
-            except sqlite3.Error:
-                raise
-            except Exception:
-                log.exception("%s: cannot be added to %s", series_id, self._series_id)
-                failed.append(series_id)
+            states = checkpoints.load_batch(
+                self._db, [self._fleet.series[number] for _, number in batch], origin
+            )
+            for (series_id, _), state in zip(batch, states, strict=True):
+                try:
+                    if isinstance(state, Exception):
+                        raise state
+                    total.add(summing.zone_of(self._zones, state, origin, of_record=of_record))
+                except Exception:
+                    log.exception("%s: cannot be added to %s", series_id, self._series_id)
+                    failed.append(series_id)
         return total, failed
 
 

@@ -74,7 +74,9 @@ class Worker:
         self._pollers = {
             one.entry.name: Poller(
                 one,
-                SeriesReader(config, one.entry, influx, rehearsal=rehearsal, weather=weather),
+                SeriesReader(
+                    config, one.entry, influx, rehearsal=rehearsal, weather=weather, beat=watchdog.beat
+                ),
                 self.fleet,
                 db,
                 config.poll_every_of(one.entry).total_seconds(),

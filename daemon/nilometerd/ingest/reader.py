@@ -1,7 +1,7 @@
 """A series definition, opened for reading."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from types import MappingProxyType
@@ -32,7 +32,7 @@ class SeriesReader:
 
     A covariate without a `forecast` may hold the weather to come after its observations. In a `rehearsal` the
     time is not the present, so those rows have since become observations, and are not read. Readers that
-    share a `weather` share its requests.
+    share a `weather` share its requests. `beat` is called for each portion of a fleet, changed or not.
     """
 
     def __init__(
@@ -43,9 +43,10 @@ class SeriesReader:
         *,
         rehearsal: bool = False,
         weather: WeatherFeeds | None = None,
+        beat: Callable[[], None] = lambda: None,
     ) -> None:
         self.config, self.series, self.influx, self.rehearsal = config, series, influx, rehearsal
-        self.calendar = config.calendar(series)
+        self.calendar, self._beat = config.calendar(series), beat
         self.weather = weather or WeatherFeeds(config, rehearsal=rehearsal)
 
     def read(
@@ -75,6 +76,7 @@ class SeriesReader:
         cutoff = Cutoff.at(self.calendar, now_s, settle_s)
         hourly = Cutoff.at(hours_of(self.calendar), now_s, settle_s) if series.period.keeps_hours else None
         for share, groups, its_known in self._portions(known, only, maybe_large):
+            self._beat()
             terms = [list(self._term(term, first, now_s, share)) for term in series.terms()]
             inputs = [self._input(*named, first, now_s, share) for named in series.full_inputs().items()]
             scan = Scan(series, terms, inputs, first, stop, cutoff, thinned, hourly, fingerprinted, digested)

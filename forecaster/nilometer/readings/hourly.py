@@ -5,6 +5,8 @@ where hours begin, so readings need not be in step with the local hour. How long
 before it alone, so that an hour has the same value when it has just ended as in a backtest.
 """
 
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -59,7 +61,7 @@ def into_hours(
         fine = _recent(np.diff(times_s)).min(axis=0) <= COARSEST_S
         return dated.place(readings._replace(values=np.where(fine, values, np.nan)), stamped, first, stop)
 
-    stands, known = _stands(readings, metering, hours, cutoff), ~np.isnan(values)
+    stands, known = _stands(readings, metering, hours, cutoff, edges), ~np.isnan(values)
     reading, row, lengths = _pieces(stands.lefts, stands.rights, known, edges)
     _, known_row, known_lengths = _pieces(stands.known_from, stands.known_to, known, edges)
     whole, count = np.diff(edges), stop - first
@@ -125,7 +127,8 @@ def _on_the_hour(times_s: IntArray, hours: Calendar) -> IntArray:
     return np.where(nearest >= times_s - leeway, nearest, times_s)
 
 
-def _stands(readings: Tidy, metering: Metering, hours: Calendar, cutoff: Cutoff) -> _Stands:
+def _stands(readings: Tidy, metering: Metering, hours: Calendar, cutoff: Cutoff, edges: IntArray) -> _Stands:
+    """Of readings that lie wholly outside the edges, the stands are not worked out."""
     times_s, values, backwards = readings.times_s, readings.values, metering.stamped_at_end
     stamps = times_s.astype(np.float64)
     opens = np.append(-np.inf, stamps[:-1]) if backwards else stamps
@@ -138,11 +141,12 @@ def _stands(readings: Tidy, metering: Metering, hours: Calendar, cutoff: Cutoff)
         even |= lengths <= (COARSEST_WEATHER_S if metering.kind != "total" else 0)
     covers, rests = np.where(even, lengths, 0.0), np.zeros(len(values), np.bool_)
 
-    subdaily, uneven = Subdaily(readings, metering, cutoff), np.flatnonzero(~even)
-    days = days_at(times_s[uneven], hours)
-    starts_s = edges_s(days_of(hours), int(days[0]), int(days[-1]))[np.unique(days) - days[0]]
-    for start_s, rows in zip(starts_s, np.split(uneven, np.flatnonzero(np.diff(days)) + 1), strict=True):
-        learnt = _habit_before(int(start_s), readings, metering)
+    subdaily = Subdaily(readings, metering, cutoff)
+    (uneven,) = (~even & (closes > edges[0]) & (opens < edges[-1])).nonzero()
+    days = days_at(times_s[uneven], hours).tolist() if len(uneven) else []
+    for day, same_day in groupby(zip(days, uneven.tolist(), strict=True), itemgetter(0)):
+        rows = np.array([row for _, row in same_day])
+        learnt = _habit_before(days_of(hours).start_s(day), readings, metering)
         if metering.weather or not learnt.regular or learnt.spacing_s <= COARSEST_S:
             covers[rows], rests[rows] = subdaily.standing(opens[rows], closes[rows], values[rows], learnt)
         if metering.weather:

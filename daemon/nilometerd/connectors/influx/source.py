@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -165,7 +166,7 @@ class InfluxSource:
         return tuple([rows.tags.get(tag, "") for tag in self.group_by])
 
     def _readings(self, chunk: Rows) -> Readings:
-        times, values, *tags = zip(*chunk.values, strict=True)
+        times, values, *tags = [list(map(itemgetter(at), chunk.values)) for at in range(len(chunk.columns))]
         readings = Readings(np.array(times, np.int64), _numbers(values))
         skipped = (*self.group_by, *self.location.ignore_tags)
         named = zip(chunk.columns[2:], tags, strict=True)

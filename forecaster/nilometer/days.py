@@ -1,5 +1,6 @@
 """Each local day's total and peak, from the hours measured so far and the sample paths of the rest."""
 
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from nilometer.arrays import FloatArray, IntArray
 from nilometer.day_outlook import DayOutlook
+from nilometer.periods import Calendar
 from nilometer.readings.edges import days_of, edges_s
 from nilometer.risk import quantiles
 from nilometer.wall_clock import wall_hours
@@ -18,49 +20,67 @@ _LEVELS = np.array([0.5, 0.1, 0.9, 0.025, 0.975])
 """Those of `COLUMNS`."""
 
 
-class Days(NamedTuple):
-    outlooks: tuple[DayOutlook, ...]
-    """Today and the following days, as far as they end within the horizon."""
-    paths: FloatArray
-    """(paths, days): each path's sum or mean for each of them."""
+class _Frame(NamedTuple):
+    """The days that end within a horizon, on the hours from `first` on."""
+
+    today: int
+    first: int
+    weights: FloatArray
+    bounds: list[int]
+    """The place among those hours at which each day begins, and the last ends."""
 
 
-def days_ahead(hours: Window, forecast: FloatArray, paths: FloatArray, *, averaged: bool) -> Days:
-    """`hours` holds the sound readings, and ends where `forecast` (leads,) and `paths` (paths, leads) begin.
+class Days:
+    """Today and the following days, as far as they end within the horizon.
 
+    `hours` holds the sound readings, and ends where `forecast` (leads,) and `paths` (paths, leads) begin.
     A day has the 23, 24 or 25 hours that its clock gives it. An hour in which a day begins is shared between the two.
     """
-    calendar, origin = hours.calendar, hours.end
-    days, stop = days_of(calendar), origin + len(forecast)
+
+    def __init__(self, hours: Window, forecast: FloatArray, paths: FloatArray, *, averaged: bool) -> None:
+        self._frame = frame = _frame(hours.calendar, hours.end, hours.end + len(forecast), averaged)
+        self._forecast, self._averaged = forecast, averaged
+        self._so_far = span(hours.values, hours.start, frame.first, hours.end)
+        self._past = past = _completed(hours, self._so_far, float(forecast[0]))
+        self._whole = np.concatenate([past.take(np.arange(len(paths)), axis=0, mode="wrap"), paths], axis=1)
+        self.paths: FloatArray = self._whole @ frame.weights
+        """(paths, days): each path's sum or mean for each day."""
+
+    @property
+    def outlooks(self) -> tuple[DayOutlook, ...]:
+        frame, past, whole, outlooks = self._frame, self._past, self._whole, []
+        likeliest = np.concatenate([np.median(past, axis=0) if len(past) > 1 else past[0], self._forecast])
+        gaps = np.isnan(self._so_far).tolist()
+        for at, (low, high) in enumerate(pairwise(frame.bounds)):
+            peaks, top = whole[:, low:high].max(axis=1), low + int(likeliest[low:high].argmax())
+            missing = gaps[low:high]
+            outlooks.append(
+                DayOutlook(
+                    day=frame.today + at,
+                    averaged=self._averaged,
+                    hours=high - low,
+                    measured=len(missing) - sum(missing),
+                    estimated=sum(missing),
+                    peak_hour=frame.first + top,
+                    peak_chance=int(np.count_nonzero(whole[:, top] == peaks)) / len(peaks),
+                    numbers=quantiles(self.paths[:, at], _LEVELS),
+                    peak=quantiles(peaks, _LEVELS),
+                )
+            )
+        return tuple(outlooks)
+
+
+@lru_cache(maxsize=64)
+def _frame(calendar: Calendar, origin: int, stop: int, averaged: bool) -> _Frame:
+    """A fleet shares it."""
+    days = days_of(calendar)
     today, unfinished = (days.index_at(calendar.start_s(index)) for index in (origin, stop))
     if unfinished == today:
-        return Days((), np.empty((len(paths), 0)))
+        return _Frame(today, origin, np.empty((stop - origin, 0)), [])
     day_edges = edges_s(days, today, unfinished)
     first = calendar.index_at(int(day_edges[0]))
-    edges, so_far = edges_s(calendar, first, stop), span(hours.values, hours.start, first, origin)
-    past = _completed(hours, so_far, float(forecast[0]))
-    whole = np.hstack([past[np.arange(len(paths)) % len(past)], paths])
-    likeliest = np.concatenate([np.median(past, axis=0), forecast])
-
-    amounts = whole @ _weights(edges, day_edges, averaged)
-    outlooks, bounds = [], edges.searchsorted(day_edges).tolist()
-    for at, (low, high) in enumerate(pairwise(bounds)):
-        peaks, top = whole[:, low:high].max(axis=1), low + int(likeliest[low:high].argmax())
-        missing = np.isnan(so_far[low:high])
-        outlooks.append(
-            DayOutlook(
-                day=today + at,
-                averaged=averaged,
-                hours=high - low,
-                measured=int((~missing).sum()),
-                estimated=int(missing.sum()),
-                peak_hour=first + top,
-                peak_chance=float((whole[:, top] == peaks).mean()),
-                numbers=quantiles(amounts[:, at], _LEVELS),
-                peak=quantiles(peaks, _LEVELS),
-            )
-        )
-    return Days(tuple(outlooks), amounts)
+    edges = edges_s(calendar, first, stop)
+    return _Frame(today, first, _weights(edges, day_edges, averaged), edges.searchsorted(day_edges).tolist())
 
 
 def measured_day(hours: Window, day: int, *, averaged: bool) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from nilometer.day_outlook import FLAT_WIDTH, DayOutlook
-from nilometer.days import days_ahead
+from nilometer.days import Days
 from nilometer.periods import DAY, HOUR, Calendar
 from nilometer.wall_clock import wall_hours
 from nilometer.window import Window
@@ -25,7 +25,7 @@ def outlook(at, zone="Europe/Rome", leads=72, averaged=False, day_start=time(0),
     values[list(gaps)] = np.nan
     window = Window(HOUR, origin - PAST, values, zone=calendar.zone, day_start=day_start)
     paths = truth[PAST:] + rng.normal(0, noise, (2000, leads))
-    return calendar, days_ahead(window, truth[PAST:], paths, averaged=averaged)
+    return calendar, Days(window, truth[PAST:], paths, averaged=averaged)
 
 
 @pytest.mark.parametrize(

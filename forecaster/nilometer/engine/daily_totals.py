@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from nilometer.day_outlook import DayOutlook
-from nilometer.days import days_ahead, measured_day
+from nilometer.days import Days, measured_day
 from nilometer.engine.spec import Screened, Spec
 from nilometer.engine.step import Outlook
 from nilometer.errors import ConfigError
@@ -21,7 +21,7 @@ def daily_totals(spec: Spec, outlook: Outlook) -> tuple[DayOutlook, ...]:
     if not spec.period.subdaily:
         return ()
     forecast = outlook.numbers[:, 0]
-    days = days_ahead(outlook.screened.sound, forecast, outlook.paths, averaged=spec.averaged).outlooks
+    days = Days(outlook.screened.sound, forecast, outlook.paths, averaged=spec.averaged).outlooks
     return tuple(map(_shifted, days, outlook.day_offsets)) or days
 
 

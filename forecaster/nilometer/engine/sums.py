@@ -10,7 +10,7 @@ import numpy as np
 
 from nilometer.arrays import FloatArray
 from nilometer.composition import Composition
-from nilometer.days import days_ahead
+from nilometer.days import Days
 from nilometer.engine.estimates import stand_in, usual
 from nilometer.engine.spec import Spec
 from nilometer.engine.state import EngineState, ModelChoice
@@ -191,12 +191,12 @@ class Sum:
         if not self._spec.period.subdaily or (issued and issued.days):
             return issued.days if issued else []
         hours = replace(self._clock, start=self._origin - len(so_far), values=so_far)
-        return days_ahead(hours, forecast, forecast[None, :], averaged=self._spec.averaged).paths[0].tolist()  # type: ignore[no-any-return]
+        return Days(hours, forecast, forecast[None, :], averaged=self._spec.averaged).paths[0].tolist()  # type: ignore[no-any-return]
 
     def _day_offsets(self, sound: Window, forecast: FloatArray, paths: FloatArray) -> list[float]:
         if not self._spec.period.subdaily:
             return []
-        days = days_ahead(sound, forecast, paths, averaged=self._spec.averaged).outlooks
+        days = Days(sound, forecast, paths, averaged=self._spec.averaged).outlooks
         return [sum(medians) - day.numbers[0] for day, *medians in zip(days, *self._days, strict=False)]
 
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from nilometer.arrays import FloatArray
-from nilometer.days import ANALOGUE_DAYS, days_ahead
+from nilometer.days import ANALOGUE_DAYS, Days
 from nilometer.engine.batching import Steps
 from nilometer.engine.prediction import floor_of, moved, predict
 from nilometer.engine.spec import Spec
@@ -104,7 +104,7 @@ def _from_hours(
     # The sum of the hours' forecasts is steadier than the median of the paths' sums. Its copies get today's gaps
     # filled in each way.
     paths = np.concatenate([np.broadcast_to(by_hour.forecast, (ANALOGUE_DAYS, leads)), paths])
-    sums = days_ahead(hours, by_hour.forecast, paths, averaged=not days.summed).paths[:, : spec.horizon]
+    sums = Days(hours, by_hour.forecast, paths, averaged=not days.summed).paths[:, : spec.horizon]
     totals = np.median(sums[:ANALOGUE_DAYS], axis=0)
     return (totals, sums[ANALOGUE_DAYS:] - totals) if len(totals) else None
 

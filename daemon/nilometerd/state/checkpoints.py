@@ -167,6 +167,7 @@ _PACKER = Packer(
     rolling={
         **dict.fromkeys((Window, TrackRecord, Published, Composition), attrgetter("start")),
         PastForecasts: lambda past: past.start // past.every,
+        Watch: lambda watch: watch.now.end - len(watch.seen),
     },
     # The kinds of format 1. A row keeps them until it is next saved.
     Ledger=_from_ledger,

@@ -33,8 +33,9 @@ _DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 _view: Callable[..., NDArray[Any]] = np.ndarray
 _ALIGNMENT = 16
 _BLOCK = 1024
-"""Bytes. A rolling array of this size or more takes whole blocks, and moves once it has rolled on by one."""
-_ZEROS = bytes(_BLOCK)
+"""Bytes. Where anything rolls, arrays of this size or more take whole blocks, so that they seldom push others along.
+A rolling one has a block to spare, and moves back once it has crossed that."""
+_ZEROS = bytes(2 * _BLOCK)
 
 
 class DamagedError(ValueError):
@@ -75,12 +76,14 @@ class Packer:
             return fields
 
         tree = msgpack.packb(value, default=plain, unicode_errors="surrogatepass")
-        offsets, pieces, rolls = _laid_out(arrays, first_rows)
+        offsets, pieces = _laid_out(arrays, first_rows)
         table = [one.shape for one in arrays], [_DTYPE_NAMES[one.dtype] for one in arrays], offsets
         document = msgpack.packb([tree, *table])
-        gap = _ZEROS[: -(_HEAD.size + len(document)) % (_BLOCK if rolls else _ALIGNMENT)]
-        body = b"".join([gap, document, *pieces])
-        return _HEAD.pack(zlib.crc32(body), len(gap) + len(document)) + body
+        gap = _ZEROS[: -(_HEAD.size + len(document)) % (_BLOCK if first_rows else _ALIGNMENT)]
+        body, checksum = [gap, document, *pieces], 0
+        for piece in body:
+            checksum = zlib.crc32(piece, checksum)
+        return b"".join([_HEAD.pack(checksum, len(gap) + len(document)), *body])
 
     def unpack(self, packed: bytes) -> Any:
         if not isinstance(packed, bytes):  # In SQLite one flipped bit turns a blob into text.
@@ -113,18 +116,21 @@ class Packer:
             raise DamagedError(f"its contents are not understood: {error!r}") from error
 
 
-def _laid_out(arrays: list[NDArray[Any]], first_rows: dict[int, int]) -> tuple[list[int], list[bytes], bool]:
-    """Each array's offset, the bytes of them all, and whether any rolls. `first_rows` goes by `id`."""
-    pieces: list[bytes] = []
-    offsets, size, rolls = [], 0, False
+def _laid_out(arrays: list[NDArray[Any]], first_rows: dict[int, int]) -> tuple[list[int], list[Any]]:
+    """Each array's offset, and the pieces that hold them all. `first_rows` goes by `id`."""
+    pieces: list[Any] = []
+    offsets, size, unit = [], 0, _BLOCK if first_rows else _ALIGNMENT
     for one in arrays:
-        data, unit = one.tobytes(), _ALIGNMENT
-        if len(data) >= _BLOCK and id(one) in first_rows:
-            before = first_rows[id(one)] * (len(data) // len(one)) % _BLOCK
-            pieces += _ZEROS[: -size % _BLOCK], _ZEROS[:before]
-            size, unit, rolls = size + -size % _BLOCK + before, _BLOCK, True
-        offsets.append(size)
-        size += len(data)
-        pieces += data, _ZEROS[: -size % unit]
-        size += -size % unit
-    return offsets, [*pieces, _ZEROS[: -size % _BLOCK * rolls]], rolls
+        length = one.nbytes
+        if length < _BLOCK:
+            offsets.append(size)
+            pieces += one.tobytes(), _ZEROS[: -length % _ALIGNMENT]
+            size += length + -length % _ALIGNMENT
+            continue
+        start, room, shift = size + -size % unit, length + -length % unit, 0
+        if id(one) in first_rows:
+            room, shift = room + _BLOCK, first_rows[id(one)] * (length // len(one)) % _BLOCK
+        offsets.append(start + shift)
+        pieces += _ZEROS[: start + shift - size], np.ascontiguousarray(one), _ZEROS[: room - shift - length]
+        size = start + room
+    return offsets, [*pieces, _ZEROS[: -size % unit]]

@@ -9,7 +9,9 @@ import numpy as np
 
 from nilometer.arrays import IntArray
 from nilometer.engine import excess, schedule
-from nilometer.engine.batching import Rehearsal, Steps, alone, together
+from nilometer.engine.batching import Steps, alone, together
+from nilometer.engine.observation import observed
+from nilometer.engine.rehearsal import Rehearsal
 from nilometer.engine.spec import Spec
 from nilometer.engine.state import EngineState
 from nilometer.engine.step import Outlook, stepping
@@ -31,12 +33,15 @@ class Advanced(NamedTuple):
 
 
 def advance(
-    spec: Spec, states: Sequence[EngineState], panel: Panel, origin: int, progress: Progress = silent
+    spec: Spec, states: Sequence[EngineState], panel: Panel, origin: int, progress: Progress = silent, *, replayed: bool = False
 ) -> list[Advanced]:
-    """Forecast each series from `origin` on, after any training that this needs. None affects another."""
+    """Forecast each series from `origin` on, after any training that this needs. None affects another.
+
+    The states of a `replayed` run are never stored, which spares some training. See `train`.
+    """
     steps = [
         _advancing(
-            spec, state, history, origin, portion(progress, done / len(panel), (done + 1) / len(panel))
+            spec, state, history, origin, portion(progress, done / len(panel), (done + 1) / len(panel)), replayed
         )
         for done, (state, history) in enumerate(zip(states, panel, strict=True))
     ]
@@ -52,9 +57,10 @@ def advance(
 
 
 def _advancing(
-    spec: Spec, state: EngineState, history: Window, origin: int, progress: Progress
+    spec: Spec, state: EngineState, history: Window, origin: int, progress: Progress, replayed: bool = False
 ) -> Steps[tuple[EngineState, Outlook]]:
-    return (yield from stepping(spec, _prepared(spec, state, history, origin, progress), history, origin))
+    state = _prepared(spec, state, history, origin, progress, replayed)
+    return (yield from stepping(spec, state, observed(spec, state.watch, history, origin)))
 
 
 def _prepared(
@@ -63,8 +69,7 @@ def _prepared(
     history: Window,
     origin: int,
     progress: Progress,
-    *,
-    replayed: bool = False,
+    replayed: bool
 ) -> EngineState:
     """With the watch brought up to date, and the training done that the step needs."""
     trained = excess.watched(spec, state, history, origin)
@@ -106,7 +111,7 @@ def replay(
     A period that the daemon would have left without a forecast, for want of readings, is left out.
     """
     require_span(history, last)
-    state, rehearsal = EngineState(), Rehearsal()
+    state, rehearsal = EngineState(), Rehearsal(spec, EngineState(), {})
 
     def known(origin: int, hour: int | None = None) -> Window:
         if delays is None:
@@ -121,7 +126,7 @@ def replay(
             spec, schedule.roll(state, origin), min(origin - history.start, spec.window)
         )
         coming = range(origin, min(refit + 1, origin + REHEARSED, history.end))
-        return Rehearsal(stepping(spec, state, known(later), later) for later in coming if len(coming) > 2)
+        return Rehearsal(spec, state, {later: known(later) for later in coming})
 
     for done, origin in enumerate(range(history.end - last, history.end)):
         training, hours = portion(progress, done / last, (done + 1) / last), list[int | None]([None])
@@ -130,10 +135,12 @@ def replay(
         try:
             for hour in hours:
                 window = known(origin, hour)
-                ready = _prepared(spec, state, window, origin, training, replayed=True)
-                if ready.ready or not rehearsal.covers(origin):
+                ready = _prepared(spec, state, window, origin, training, True)
+                if ready.ready or origin not in rehearsal.known:
                     rehearsal = rehearse(ready, origin)
-                state, outlook = alone(stepping(spec, ready, window, origin), rehearsal.answer)
+                earlier = rehearsal.observations.get(origin) if hour is None else None
+                observation = observed(spec, ready.watch, window, origin, earlier)
+                state, outlook = alone(stepping(spec, ready, observation), rehearsal.answer)
         except TooFewReadingsError:
             continue
         training(1.0)

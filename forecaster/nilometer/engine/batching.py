@@ -79,36 +79,3 @@ def _resumed(steps: Steps[T], answer: Prediction | Exception | None) -> Request:
     if answer is None:
         return next(steps)
     return steps.throw(answer) if isinstance(answer, Exception) else steps.send(answer)
-
-
-class Rehearsal:
-    """Batches the steps of one series, which must be taken in turn, by guessing what each will ask first.
-
-    A guess is used only for the very request that was guessed, so it changes no forecast.
-    """
-
-    def __init__(self, steps: Iterable[Steps[T]] = ()) -> None:
-        requests = []
-        for one in steps:
-            with suppress(Exception):  # The real step will meet the same.
-                requests.append(next(one))
-        self._guessed = {
-            one.case.window.end: (one, found) for one, found in zip(requests, answered(requests), strict=True)
-        }
-
-    def covers(self, origin: int) -> bool:
-        return origin in self._guessed
-
-    def answer(self, requests: Sequence[Request]) -> Answers:
-        """The windows must be cut from one history, in which only the values may have changed."""
-        guessed = self._guessed.get(requests[0].case.window.end) if len(requests) == 1 else None
-        return (
-            [guessed[1]]
-            if guessed and _identity(guessed[0]) == _identity(requests[0])
-            else answered(requests)
-        )
-
-
-def _identity(request: Request) -> tuple[object, ...]:
-    window, settings, coefficients = request.case
-    return id(request.model), request.leads, settings, id(coefficients), window.values.tobytes()

@@ -8,6 +8,7 @@ import numpy as np
 from nilometer.arrays import FloatArray
 from nilometer.engine import events, excess, schedule, seasonal, today, units
 from nilometer.engine.batching import Steps, alone
+from nilometer.engine.observation import Observation, observed
 from nilometer.engine.prediction import floor_of, predict
 from nilometer.engine.spec import Screened, Spec
 from nilometer.engine.state import EngineState, ModelChoice
@@ -58,22 +59,18 @@ class Outlook:
 
 
 def step(spec: Spec, state: EngineState, history: Window, origin: int) -> tuple[EngineState, Outlook]:
-    """`stepping`, for one series."""
-    return alone(stepping(spec, state, history, origin))
+    """`stepping`, for one series' raw history."""
+    return alone(stepping(spec, state, observed(spec, state.watch, history, origin)))
 
 
 def stepping(
-    spec: Spec, state: EngineState, history: Window, origin: int
+    spec: Spec, state: EngineState, observation: Observation
 ) -> Steps[tuple[EngineState, Outlook]]:
-    """Forecast from the raw history before `origin`, and plan the next training.
+    """Forecast, and plan the next training.
 
     The job that `schedule.needed` names must be finished first. Stepping again at the same origin reissues.
     """
-    episodes = excess.known(state.watch, history, origin, today=True)
-    measured, history = history, excess.taken_off(spec, episodes, history)
-    eventful = history
-    history, learnt = events.taken_off(spec, history, origin) if spec.events else (history, None)
-    screened = spec.screened(history, origin, spec.horizon)
+    origin, measured, episodes, eventful, learnt, history, screened = observation
     state = units.follow(spec, schedule.roll(state, origin), screened)
     assert state.serving and state.past, "the first training comes before the first step"
     window = screened.sound

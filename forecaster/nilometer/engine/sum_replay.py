@@ -85,7 +85,7 @@ def _step(
     progress: Progress,
 ) -> Summed:
     """Brings `states` up to date, even if the sum has no forecast."""
-    zones, advanced = [], advance(network.spec, states, panel, origin, progress)
+    zones, advanced = [], advance(network.spec, states, panel, origin, progress, replayed=True)
     states[:] = [one.state for one in advanced]
     for name, history, (state, outlook) in zip(network.histories, panel, advanced, strict=True):
         if isinstance(outlook, Exception):

@@ -10,6 +10,7 @@ from typing_extensions import TypedDict  # Before Python 3.12, pydantic cannot r
 from nilometer.columns import COLUMNS, MODEL_COLUMNS
 from nilometer.day_outlook import DayOutlook
 from nilometer.periods import Calendar
+from nilometer.precision import issued_decimals
 from nilometer.seasons import SeasonOutlook
 
 Reason = Literal["first", "readings", "timed", "operator", "recovered"]
@@ -45,18 +46,6 @@ class EpisodeReport(TypedDict):
 
 LEADS_WRITTEN = "leads_written"
 """In an issue's `overall`: how many of its leads go to the sink, if not all."""
-
-ISSUED_DIGITS = 8
-"""An issue's amounts are rounded where its model's largest forecast has this many digits, more than a meter gives."""
-_MOST_DECIMALS = 22
-"""Higher powers of ten are not exact as doubles."""
-
-
-def decimals_for(forecasts: list[float]) -> int:
-    """How many an issue's amounts have, given its model's forecasts."""
-    largest = max(map(abs, forecasts))
-    before_point = math.floor(math.log10(largest)) + 1 if 0 < largest < math.inf else 0
-    return min(max(ISSUED_DIGITS - before_point, 0), _MOST_DECIMALS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -193,7 +182,7 @@ class Issue(NamedTuple):
     @property
     def decimals(self) -> int:
         """Those that its amounts were rounded to."""
-        return decimals_for(self.leads.get(MODEL_COLUMNS[0]) or self.leads[COLUMNS[0]])
+        return issued_decimals(self.leads.get(MODEL_COLUMNS[0]) or self.leads[COLUMNS[0]])
 
     @property
     def leads_written(self) -> int:

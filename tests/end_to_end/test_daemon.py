@@ -8,7 +8,7 @@ import pytest
 
 from nilometer.columns import COLUMNS
 from nilometerd.state import versions
-from tests.support.daemon import FLOW, Site, assert_issued, eventually, lines, nilometer, today
+from tests.support.daemon import FLOW, Site, eventually, lines, nilometer, today
 from tests.support.own_server import also_on
 from tests.support.running import once
 
@@ -117,7 +117,7 @@ def test_the_daemon_issues_what_the_backtest_says(tmp_path, database, days):
         written(database, "Europe/Rome"),
     )
     assert issued.index.tolist() == expected.index.tolist()
-    assert_issued(issued, expected)
+    np.testing.assert_allclose(issued, expected, rtol=1e-9)
     with site.stored() as (db, row):
         assert len(versions.of(db, row)) >= (2 if days == 60 else 1)
 
@@ -131,7 +131,7 @@ def test_the_daemon_issues_what_a_monthly_backtest_says(tmp_path, database):
     for month in readings.index[-27:]:
         assert site.cycle(f"{month:%F} 00:30") == []
     expected = backtest(tmp_path, readings, 27, "--horizon", 3).sort_index()
-    assert_issued(written(database, "UTC"), expected)
+    np.testing.assert_allclose(written(database, "UTC"), expected, rtol=1e-9)
 
 
 def test_a_restart_neither_retunes_nor_reissues(tmp_path, database):

@@ -15,7 +15,6 @@ import yaml
 
 from nilometerd.config import load
 from nilometerd.cycle.standalone import standalone_worker
-from nilometerd.records import decimals_for
 from nilometerd.state import database, issues, series
 
 COMMAND = [sys.executable, "-m", "nilometerd"]
@@ -38,13 +37,6 @@ def eventually(condition, timeout_s=90):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.05)
     return found
-
-
-def assert_issued(issued, computed):
-    """That rows of `COLUMNS` are the computed ones, but for the rounding of an issue."""
-    computed = np.asarray(computed, float)
-    half = 10.0 ** -decimals_for(computed[:, 0].tolist()) / 2
-    np.testing.assert_allclose(issued, computed, rtol=1e-9, atol=half)
 
 
 def today():

@@ -10,11 +10,12 @@ from nilometer.columns import COLUMNS, MODEL_COLUMNS, SO_FAR_COLUMNS, TOTAL_COLU
 from nilometer.composition import Composition
 from nilometer.engine.daily_totals import daily_totals
 from nilometer.engine.step import Outlook
+from nilometer.precision import issued_decimals
 from nilometer.so_far import SoFar
 from nilometerd.config.series import MOST_REVISIONS
 from nilometerd.cycle import adjusting
 from nilometerd.cycle.batch import Context
-from nilometerd.records import LEADS_WRITTEN, Issue, Note, Reason, decimals_for
+from nilometerd.records import LEADS_WRITTEN, Issue, Note, Reason
 from nilometerd.state.checkpoints import SeriesState
 
 NEAR_HOURS, FAR_EVERY = 48, 6
@@ -103,12 +104,13 @@ def _numbers(
     context: Context, state: SeriesState, outlook: Outlook
 ) -> tuple[dict[str, list[float]], dict[str, float]]:
     """An issue's `leads` and `overall`."""
-    names = [*COLUMNS, *(f"from_{name}" for name in outlook.parts)]
-    rows, own = [*outlook.numbers.T, *outlook.parts.values()], outlook.numbers
+    own = outlook.numbers if outlook.unadjusted is None else outlook.unadjusted
+    decimals = issued_decimals(own[:, 0].tolist())
+    leads = dict(zip(COLUMNS, outlook.numbers.T.tolist(), strict=True))
+    parts = _rounded(list(outlook.parts.values()), decimals)
+    leads |= {f"from_{name}": part for name, part in zip(outlook.parts, parts, strict=True)}
     if outlook.unadjusted is not None:
-        names, rows, own = [*names, *MODEL_COLUMNS], [*rows, *outlook.unadjusted.T], outlook.unadjusted
-    decimals = decimals_for(own[:, 0].tolist())
-    leads = dict(zip(names, _rounded(rows, decimals), strict=True))
+        leads |= zip(MODEL_COLUMNS, own.T.tolist(), strict=True)
     overall = dict(zip(TOTAL_COLUMNS, _rounded(risk.total(outlook.paths), decimals), strict=True))
     entry = context.definition.entry.own(state.series.tags)
     for name, limit, chance_of in (

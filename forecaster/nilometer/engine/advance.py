@@ -33,7 +33,13 @@ class Advanced(NamedTuple):
 
 
 def advance(
-    spec: Spec, states: Sequence[EngineState], panel: Panel, origin: int, progress: Progress = silent, *, replayed: bool = False
+    spec: Spec,
+    states: Sequence[EngineState],
+    panel: Panel,
+    origin: int,
+    progress: Progress = silent,
+    *,
+    replayed: bool = False,
 ) -> list[Advanced]:
     """Forecast each series from `origin` on, after any training that this needs. None affects another.
 
@@ -41,7 +47,12 @@ def advance(
     """
     steps = [
         _advancing(
-            spec, state, history, origin, portion(progress, done / len(panel), (done + 1) / len(panel)), replayed
+            spec,
+            state,
+            history,
+            origin,
+            portion(progress, done / len(panel), (done + 1) / len(panel)),
+            replayed,
         )
         for done, (state, history) in enumerate(zip(states, panel, strict=True))
     ]
@@ -64,12 +75,7 @@ def _advancing(
 
 
 def _prepared(
-    spec: Spec,
-    state: EngineState,
-    history: Window,
-    origin: int,
-    progress: Progress,
-    replayed: bool
+    spec: Spec, state: EngineState, history: Window, origin: int, progress: Progress, replayed: bool
 ) -> EngineState:
     """With the watch brought up to date, and the training done that the step needs."""
     trained = excess.watched(spec, state, history, origin)

@@ -5,8 +5,7 @@ its next request, and has each model answer all of its own at once.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Sequence
 from typing import NamedTuple, TypeVar
 
 from nilometer.models.contract import Case, Model

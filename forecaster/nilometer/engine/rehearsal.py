@@ -23,11 +23,16 @@ class Rehearsal:
             with suppress(Exception):  # The real step will meet the same.
                 self.observations[origin] = observed(spec, state.watch, history, origin)
                 requests[origin] = next(stepping(spec, state, self.observations[origin]))
-        self._guessed = dict(zip(requests, zip(requests.values(), answered([*requests.values()]), strict=True), strict=True))
+        answers = zip(requests.values(), answered([*requests.values()]), strict=True)
+        self._guessed = dict(zip(requests, answers, strict=True))
 
     def answer(self, requests: Sequence[Request]) -> Answers:
         guessed = self._guessed.get(requests[0].case.window.end) if len(requests) == 1 else None
-        return [guessed[1]] if guessed and _identity(guessed[0]) == _identity(requests[0]) else answered(requests)
+        return (
+            [guessed[1]]
+            if guessed and _identity(guessed[0]) == _identity(requests[0])
+            else answered(requests)
+        )
 
 
 def _identity(request: Request) -> tuple[object, ...]:

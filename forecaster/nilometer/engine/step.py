@@ -16,6 +16,7 @@ from nilometer.engine.training import MODEL_FAILURES, baseline, require_readings
 from nilometer.errors import TooFewReadingsError
 from nilometer.events import Effect
 from nilometer.models.contract import Coefficients
+from nilometer.precision import issued_decimals
 from nilometer.predictions import Prediction
 from nilometer.screening import Cause
 from nilometer.seasons import SeasonOutlook
@@ -63,9 +64,7 @@ def step(spec: Spec, state: EngineState, history: Window, origin: int) -> tuple[
     return alone(stepping(spec, state, observed(spec, state.watch, history, origin)))
 
 
-def stepping(
-    spec: Spec, state: EngineState, observation: Observation
-) -> Steps[tuple[EngineState, Outlook]]:
+def stepping(spec: Spec, state: EngineState, observation: Observation) -> Steps[tuple[EngineState, Outlook]]:
     """Forecast, and plan the next training.
 
     The job that `schedule.needed` names must be finished first. Stepping again at the same origin reissues.
@@ -115,6 +114,7 @@ def stepping(
         window, seasons = screened.sound, events.in_seasons(learnt, screened.sound, seasons)
         data_age = _require_fresh(spec, window)
     numbers, paths, parts = excess.supplied(episodes, window, numbers, paths, parts)
+    numbers, parts = _rounded(numbers, parts)
     if eventful is not measured:  # Forecasts are scored against what was measured.
         screened = excess.put_back(screened, measured)
         window = screened.sound
@@ -161,6 +161,13 @@ def _year_ahead(
         return bootstrap(past.shortened(1), earlier, estimate, floor).paths[:, 0]
 
     return past, far, seasonal.outlooks(spec, window, bootstrap(past, padded, far, floor).paths, draws_of)
+
+
+def _rounded(numbers: FloatArray, parts: dict[str, FloatArray]) -> tuple[FloatArray, dict[str, FloatArray]]:
+    """As issued. The parts still add up."""
+    exact = numbers[:, 0]
+    numbers = numbers.round(issued_decimals(exact.tolist())) + 0.0  # Adding zero turns -0 into 0.
+    return numbers, parts and parts | {"recent": parts.get("recent", 0.0) + (numbers[:, 0] - exact)}
 
 
 def _doubting(prediction: Prediction, screened: Screened) -> Prediction:

@@ -9,7 +9,7 @@ import pytest
 
 from nilometer.columns import COLUMNS
 from nilometer.day_outlook import PEAK_COLUMNS
-from tests.support.daemon import Site, assert_issued, lines
+from tests.support.daemon import Site, lines
 from tests.support.hours import HOURLY, flows, written
 from tests.support.running import Clock, Daemon, once, worker
 
@@ -56,7 +56,7 @@ def test_the_daemon_issues_the_backtests_forecasts_across_a_clock_change_and_a_b
     )
     live = {key[:2]: [point[name] for name in COLUMNS] for key, point in points.items()}
     found = [live[key] for key in zip(seconds(expected["date"]), expected["lead"], strict=True)]
-    assert_issued(found, expected[list(COLUMNS)])
+    np.testing.assert_allclose(found, expected[list(COLUMNS)], rtol=1e-9)
     assert {"2024-10-27T02:00:00+02:00", "2024-10-27T02:00:00+01:00"} <= set(expected["date"])
     assert all(0 <= point["capacity_chance"] <= 1 for point in points.values())
 

@@ -1,9 +1,10 @@
 """Hours and the watch where they meet weather, notifications and a lost output, in a half-hour zone."""
 
+import numpy as np
 import pandas as pd
 
 from nilometer.columns import COLUMNS
-from tests.support.daemon import Site, assert_issued, lines
+from tests.support.daemon import Site, lines
 from tests.support.hours import HOURLY, flows, written
 from tests.support.open_meteo import OpenMeteoServer
 from tests.support.recipients import Webhook
@@ -74,4 +75,4 @@ def test_hours_with_fetched_weather_are_those_of_the_backtest(tmp_path, database
         site.command("backtest", "demand", *replay, "--out", tmp_path / "hours.csv")
     live = sorted(written(database).values(), key=lambda point: (point["issued_at"], int(point["lead"])))
     expected = pd.read_csv(tmp_path / "hours.csv")
-    assert_issued(pd.DataFrame(live)[list(COLUMNS)], expected[list(COLUMNS)])
+    np.testing.assert_allclose(pd.DataFrame(live)[list(COLUMNS)], expected[list(COLUMNS)], rtol=1e-9)

@@ -62,9 +62,7 @@ def test_a_faulty_reading_does_not_keep_its_correction_off_the_record(site, data
     assert [(i.data_age, i.of_record) for i in site.issues()] == [(1, False), (0, True)]
     write(database, "2024-05-11", 450)
     site.cycle("2024-05-12 01:00")
-    corrected = site.issues()[1]
-    error, rounding = abs(corrected.leads["forecast"][0] - 450), 10.0**-corrected.decimals / 2
-    assert site.series().summary.mae == pytest.approx(error, abs=rounding)
+    assert site.series().summary.mae == pytest.approx(abs(site.issues()[1].leads["forecast"][0] - 450))
 
 
 def test_the_cap_outlives_the_state(site, database):

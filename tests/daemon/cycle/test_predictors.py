@@ -11,7 +11,7 @@ import nilometer
 from nilometer.columns import COLUMNS
 from nilometerd.state import checkpoints, versions
 from tests.support import daemon
-from tests.support.daemon import FLOW, Site, assert_issued, lines
+from tests.support.daemon import FLOW, Site, lines
 from tests.support.waters import snow_river
 
 RIVER = snow_river("2008-10-01", "2024-09-30")
@@ -50,11 +50,13 @@ def test_the_daemon_fed_month_by_month_equals_the_backtest_and_python(tmp_path, 
         assert site.series().status in ("ok", "unusual"), site.series().detail
         write(database, RIVER.loc[str(month)])
     live = [issue.numbers(lead) for issue in site.issues() for lead in range(3)]
-    assert_issued(live, command("backtest", RIVER, tmp_path, "--last", 12, "--horizon", 3))
+    np.testing.assert_allclose(
+        live, command("backtest", RIVER, tmp_path, "--last", 12, "--horizon", 3), rtol=1e-8
+    )
     past = nilometer.backtest(
         RIVER["value"], 12, 3, period="month", reading="rate", predictors=RIVER[["snow"]]
     )
-    assert_issued(live, past[list(COLUMNS)])
+    np.testing.assert_allclose(live, past[list(COLUMNS)], rtol=1e-8)
 
 
 def test_a_rehearsed_forecast_sees_nothing_later(tmp_path):
@@ -149,5 +151,5 @@ def test_daily_zones_that_share_an_hourly_gauge_equal_their_backtests(tmp_path, 
     out = tmp_path / "out.csv"
     site.command("backtest", "demand/b", "--now", "2024-05-10", "--last", 5, "--out", out)
     issues = site.issues("demand/b")
-    assert_issued([one.numbers(0) for one in issues], pd.read_csv(out)[list(COLUMNS)])
+    np.testing.assert_allclose([one.numbers(0) for one in issues], pd.read_csv(out)[list(COLUMNS)], rtol=1e-8)
     assert all(one.leads["from_predictors"] != [0] for one in issues)

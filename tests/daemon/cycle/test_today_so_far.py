@@ -15,7 +15,7 @@ from nilometerd.connectors.influx.points import render
 from nilometerd.records import IssuedForecast
 from nilometerd.state import checkpoints
 from nilometerd.views import fleet, series
-from tests.support.daemon import FLOW, Site, assert_issued
+from tests.support.daemon import FLOW, Site
 from tests.support.readings import HOUR, at, every, lines, usage
 
 ZONE = "Europe/Rome"
@@ -81,8 +81,8 @@ def test_the_daemon_equals_the_backtest_across_a_clock_change(tmp_path, database
     for first, reissue in zip(replayed(site, 3), reissues, strict=True):
         issues = [one for one in site.issues() if one.origin == first.origin]
         assert [one.of_record for one in issues] == [True, False][: len(issues)]
-        assert_issued(numbers(issues[0]), first.numbers)
-        assert_issued(numbers(issues[-1]), reissue.numbers)
+        np.testing.assert_allclose(numbers(issues[0]), first.numbers, rtol=1e-9)
+        np.testing.assert_allclose(numbers(issues[-1]), reissue.numbers, rtol=1e-9)
 
 
 def test_readings_from_the_time_of_issue_on_change_nothing(tmp_path, database, steps):

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from nilometer.columns import COLUMNS, MODEL_COLUMNS, TOTAL_COLUMNS
 from nilometer.day_outlook import DayOutlook
-from nilometerd.records import Issue, Note, decimals_for
+from nilometer.precision import issued_decimals
+from nilometerd.records import Issue, Note
 from nilometerd.state import issues
 from nilometerd.state.database import transaction
 from nilometerd.state.issue_packing import packed, unpacked
@@ -46,7 +47,7 @@ def test_any_issue_comes_back_exactly(issue):
     [(498.5, 5), (0.0123, 9), (-12.0, 6), (3e11, 0), (1e-300, 22), (0, 8), (math.nan, 8)],
 )
 def test_amounts_keep_eight_digits(largest, decimals):
-    assert decimals_for([largest, largest / 1000]) == decimals
+    assert issued_decimals([largest, largest / 1000]) == decimals
 
 
 def test_a_day_of_a_series_takes_under_a_third_of_a_kilobyte(site):

@@ -88,7 +88,7 @@ def test_failed_tuning_leaves_the_champion():
 def test_a_model_that_fails_gives_way_to_a_labelled_baseline(stage):
     _, outlook = advance_one(spec_with(Offset(0, [stage])), EngineState(), HISTORY, 400)
     assert outlook.choice.label == "seasonal-naive (fallback)"
-    assert outlook.numbers[0, 0] == HISTORY.values[-7]
+    assert outlook.numbers[0, 0] == round(HISTORY.values[-7], 5)
 
 
 def jobs_of(spec, history, origins, state=None):

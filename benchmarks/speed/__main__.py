@@ -18,7 +18,7 @@ from nilometerd import kernel_cache  # noqa: E402
 
 kernel_cache.prepare()
 
-from benchmarks.speed import commands, fleet, models  # noqa: E402
+from benchmarks.speed import commands, features, fleet, models, python  # noqa: E402
 from benchmarks.speed.measuring import long_series  # noqa: E402
 
 ROWS = {
@@ -28,12 +28,14 @@ ROWS = {
     "river-backtest": models.river_backtest,
     "step": models.one_step,
     "window": models.long_window,
+    "table": python.many_series,
     "startup": commands.startup,
     "forecast": commands.forecast_file,
     "compile": commands.first_run,
     "cycle": fleet.daily_cycle,
     "cores": fleet.two_cores,
     "scale": fleet.scale,
+    "features": features.features,
 }
 FOLDERS = {"river-backtest": "runoff_daily"}
 """These rows are given a folder. The others are given the long series of daily demand."""

@@ -86,7 +86,8 @@ class Timeline:
 
     def embedded(self, track: FloatArray, positions: IntArray, lags: int) -> FloatArray:
         """The (positions, lags) delay vectors, newest first. A series' first value stands in for any before it."""
-        return track.take(np.maximum(positions - np.arange(lags)[:, None], self.first[positions])).T
+        earlier: IntArray = np.maximum(positions - np.arange(lags)[:, None], self.first[positions])
+        return track.take(earlier).T
 
     def lagged(self, track: FloatArray, lag: int, missing: float) -> FloatArray:
         earlier = np.arange(len(self)) - lag

@@ -132,6 +132,4 @@ def _fit(rows: FloatArray, targets: FloatArray, period: Period, settings: Settin
     if settings["members"] > 1:
         block = block_length(len(rows), period) if settings["resampling"] == "blocks" else 1
         counts = draw_counts(len(rows), settings["members"], block, settings["seed"])
-    return dict(LEARNERS[settings["learner"]].fit(rows, targets, counts, settings) | scaling) | {
-        "limits": limits
-    }
+    return {**LEARNERS[settings["learner"]].fit(rows, targets, counts, settings), **scaling, "limits": limits}

@@ -150,6 +150,9 @@ class Fitted(Mapping[str, NDArray[Any]]):
 def frame_of(coefficients: Mapping[str, NDArray[Any]]) -> Frame:
     """Without fitting anything."""
     found = coefficients._found if isinstance(coefficients, Fitted) else coefficients
-    return {
-        name.removeprefix("frame "): values for name, values in found.items() if name.startswith("frame ")
-    }
+    return {name: found[key] for name, key in _frame_keys(tuple(found))}
+
+
+@lru_cache(maxsize=256)
+def _frame_keys(keys: tuple[str, ...]) -> list[tuple[str, str]]:
+    return [(key.removeprefix("frame "), key) for key in keys if key.startswith("frame ")]

@@ -47,6 +47,8 @@ class EpisodeReport(TypedDict):
 LEADS_WRITTEN = "leads_written"
 """In an issue's `overall`: how many of its leads go to the sink, if not all."""
 
+SUMMARISED_LEADS = 3
+
 
 @dataclass(frozen=True, slots=True)
 class Summary:

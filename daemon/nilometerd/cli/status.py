@@ -1,6 +1,6 @@
 """`nilometer status`."""
 
-import gc
+import os
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,7 +10,6 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import click
-from pydantic_core import to_json
 
 from nilometer.errors import NilometerError
 from nilometer.formatting import counted, moment, percent, quantity
@@ -54,19 +53,21 @@ def command(config_path: Path, words: tuple[str, ...], only: str, show_all: bool
     Skill is the share of error saved against repeating the last reading. "In range" is how often readings
     fell within the 80% range. Both cover the last 2 weeks of hours, 90 days or 36 months.
     """
-    config = load(config_path)
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # Looking for them reads every installed package.
+    config, search = load(config_path), " ".join(words)
     with explained(config.state_dir):
         about = _daemon(config)
         # The series come from the state itself, so that they show however the daemon is faring.
         with snapshot(config.state_dir) as db:
-            limit = None if show_all or as_json else USUAL_ROWS
-            gc.disable()  # A large fleet makes many small objects and no garbage.
-            try:
-                picture = fleet.fleet(db, about, " ".join(words), only, limit=limit)
-            finally:
-                gc.enable()
-    if as_json:
-        click.echo(to_json(picture))  # Several times as fast as `json` on a large fleet.
+            limit = None if show_all else USUAL_ROWS
+            picture = (
+                fleet.as_json(db, about, search, only)
+                if as_json
+                else fleet.fleet(db, about, search, only, limit=limit)
+            )
+    if isinstance(picture, list):
+        for piece in picture:
+            click.echo(piece, nl=False)
     else:
         _show(picture)
 

@@ -16,10 +16,8 @@ from nilometer.window import differing, span
 from nilometerd.adjustments import described
 from nilometerd.cycle.adjusting import changes, in_force
 from nilometerd.cycle.batch import Context
-from nilometerd.records import Event, Issue, PeriodReading, Summary
+from nilometerd.records import SUMMARISED_LEADS, Event, Issue, PeriodReading, Summary
 from nilometerd.state.checkpoints import History, Published, SeriesState
-
-SUMMARISED_LEADS = 3
 
 
 def summary(context: Context, state: SeriesState, outlook: Outlook, standing: Issue) -> Summary:

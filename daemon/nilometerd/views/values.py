@@ -1,7 +1,7 @@
 """Stored values as the views give them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from functools import lru_cache
 from typing import TypeVar, cast
@@ -12,6 +12,8 @@ from nilometerd.records import Series
 from nilometerd.views.shapes import Forecast, Numbers
 
 Shape = TypeVar("Shape")
+
+_DATED = ("date", *COLUMNS)
 
 
 def finite(value: float | None) -> float | None:
@@ -29,8 +31,13 @@ def numbers(values: Iterable[float | None]) -> Numbers:
     return cast(Numbers, dict(zip(COLUMNS, map(finite, values), strict=True)))
 
 
-def dated(series: Series, index: int, values: Iterable[float | None]) -> Forecast:
-    return {"date": iso_date(series, index), **numbers(values)}
+def dated(series: Series, index: int, values: Sequence[float]) -> Forecast:
+    return forecast_on(iso_date(series, index), values)
+
+
+def forecast_on(iso: str, values: Sequence[float]) -> Forecast:
+    known = values if math.isfinite(sum(values)) else map(finite, values)
+    return cast(Forecast, dict(zip(_DATED, (iso, *known), strict=True)))
 
 
 def iso_date(series: Series, index: int) -> str:

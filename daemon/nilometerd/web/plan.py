@@ -1,6 +1,7 @@
 """The route that hands over the current plan."""
 
 import io
+from collections import Counter
 from datetime import date
 from typing import Annotated, Literal
 
@@ -12,6 +13,7 @@ from nilometerd.reports import export
 from nilometerd.reports.plan import side_by_side
 from nilometerd.service import Service
 from nilometerd.spreadsheet import Row, workbook, write_csv
+from nilometerd.state import series as series_table
 from nilometerd.state.database import snapshot
 from nilometerd.views import lookup
 
@@ -45,11 +47,13 @@ def routes(service: Service) -> APIRouter:
         )
         horizons = {entry.name: entry.horizon for entry in config.entries}
         with snapshot(config.state_dir) as db:
-            chosen = lookup.chosen(db, series or ())
-            if sum(horizons.get(one.name, 0) for one in chosen) > MOST_ROWS:
+            chosen = lookup.chosen(db, series) if series else []
+            names = Counter(one.name for one in chosen) if series else series_table.sizes(db)
+            if sum(horizons.get(name, 0) * count for name, count in names.items()) > MOST_ROWS:
                 raise lookup.RefusedError(
                     f"The plan has over {MOST_ROWS:,} rows. Name fewer series, or use `nilometer export --latest`."
                 )
+            chosen = chosen or series_table.active(db)
             rows = [row for one in chosen for row in export.rows(db, config, one, wanted, now_s)]
         headings, rows = side_by_side(export.HEADINGS, rows) if wide else (export.HEADINGS, rows)
         saved = {} if form == "json" else {"Content-Disposition": f'attachment; filename="plan.{form}"'}

@@ -1,6 +1,7 @@
 """From a window to its fits: one for each tier of knowledge and band of leads."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np

@@ -18,7 +18,7 @@ from nilometerd import kernel_cache  # noqa: E402
 
 kernel_cache.prepare()
 
-from benchmarks.speed import commands, features, fleet, models, python  # noqa: E402
+from benchmarks.speed import commands, features, fleet, hourly, models, python, views  # noqa: E402
 from benchmarks.speed.measuring import long_series  # noqa: E402
 
 ROWS = {
@@ -36,8 +36,15 @@ ROWS = {
     "cores": fleet.two_cores,
     "scale": fleet.scale,
     "features": features.features,
+    "hourly": hourly.hourly_cycle,
+    "today": hourly.days_with_hours,
+    "status": views.status_of_fleet,
+    "api": views.api,
+    "planning": views.planning,
 }
-FOLDERS = {"river-backtest": "runoff_daily"}
+FOLDERS = {"river-backtest": "runoff_daily"} | dict.fromkeys(
+    ("hourly", "today", "planning"), "fine/demand_hourly"
+)
 """These rows are given a folder. The others are given the long series of daily demand."""
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)

@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.speed import hourly
 from benchmarks.speed.commands import process, save
 from benchmarks.speed.measuring import Row, in_turns, timed
 
@@ -71,7 +72,53 @@ def api(series, count=100_000):
     with forecast_site(series) as site:
         fill(site, count)
         with served(site) as client:
-            for name, path in asked.items():
-                client.get(path).raise_for_status()
-                times_s = [timed(client.get, path, clock=time.perf_counter) for _ in range(5)]
-                yield Row(f"The API with {count:,} series: {name}", statistics.median(times_s))
+            yield from _timed(client, f"{count:,} series", asked)
+
+
+def planning(folder, counts=(10, 200)):
+    """Hourly zones with their sum, and the issues of two months."""
+    percent, zone = {"percent": 10}, "demand/m0"
+    span = {"from": f"{hourly.START:%F}", "to": f"{hourly.START + pd.Timedelta(days=1):%F}"}
+    asked = {
+        "a zone": f"/api/series/detail?id={zone}",
+        "the sum": "/api/series/detail?id=network",
+        "a zone's forecasts and days": f"/api/forecasts?id={zone}",
+        "a zone's accuracy": f"/api/accuracy?id={zone}",
+        "open bursts and leaks": "/api/episodes",
+        "the plan": "/api/plan",
+        "the plan as a workbook": "/api/plan?format=xlsx&wide=true",
+        "a zone's preview, with the sum's": ("/api/what-if", {"series": zone, "forecast": percent, **span}),
+        "the sum's preview": ("/api/what-if", {"series": "network", "forecast": percent, **span}),
+    }
+    for count in counts:
+        with (
+            hourly.fleet_of(hourly.districts(folder)[:4], count, period="hour", sum_as="network") as fleet,
+            served(fleet.site, now_s=hourly.START_S + 3720) as client,
+        ):
+            fleet.next_hour()
+            yield from _timed(client, f"{count:,} hourly zones", asked)
+            adjust = {"series": zone, "reason": "A fair", **percent, **span}
+            adjust_s = _seconds(client, ("/api/adjust", adjust)) + timed(
+                fleet.worker.cycle, clock=time.perf_counter
+            )
+            yield Row(
+                f"The API with {count:,} hourly zones: an adjustment, until zone and sum are reissued",
+                adjust_s,
+            )
+
+
+def _timed(client, fleet, asked):
+    for name, request in asked.items():
+        times_s = [_seconds(client, request) for _ in range(4)]
+        yield Row(f"The API with {fleet}: {name}", statistics.median(times_s[1:]))
+
+
+def _seconds(client, request):
+    """Of a path to get, or a path and what to post to it."""
+    began_s = time.perf_counter()
+    if isinstance(request, str):
+        reply = client.get(request)
+    else:
+        reply = client.post(request[0], json=request[1], headers=client.signed)
+    assert reply.is_success, reply.text
+    return time.perf_counter() - began_s

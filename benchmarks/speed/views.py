@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
 from benchmarks.speed import hourly
 from benchmarks.speed.commands import process, save
 from benchmarks.speed.measuring import Row, in_turns, timed

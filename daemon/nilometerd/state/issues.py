@@ -56,6 +56,28 @@ def between(db: Database, series: Series, first: int, last: int) -> list[Issue]:
     return _select(db, series, "AND origin BETWEEN ? AND ? ORDER BY origin, revision", first, last)
 
 
+def forecasting(db: Database, series: Series, periods: range, *, current: bool = False) -> list[Issue]:
+    """The revisions that forecast any of the periods, oldest first.
+
+    With `current`, one is not read if later ones that could be a plan forecast all of those that it does.
+    """
+    period, found, covered = series.calendar.period, [], set[int]()
+    query = """SELECT id, origin, horizon, model FROM issues WHERE series = ?1 AND period = ?2
+        AND origin > ?3 - ?5 AND origin < ?4 AND origin + horizon > ?3 ORDER BY origin DESC, revision DESC"""
+    keys = (series.id, period.name, periods.start, periods.stop, period.spans.longest_horizon)
+    for number, origin, horizon, model in db.execute(query, keys).fetchall():
+        own = range(max(origin, periods.start), min(origin + horizon, periods.stop))
+        if not (current and covered.issuperset(own)):
+            found.append(numbered(db, number)[1])
+            covered.update(own if current and could_be_plan(series, origin, model) else ())
+    return found[::-1]
+
+
+def could_be_plan(series: Series, origin: int, model: str) -> bool:
+    """An issue of a rehearsal, or of a wrong clock, is none."""
+    return not model.endswith(REHEARSED) and not (series.summary and origin > series.summary.origin)
+
+
 def newest(db: Database, series: Series) -> Issue | None:
     """Under the present definition, and not of a period that only a wrong clock has reached."""
     clause = "AND readings_key = ? AND origin <= ? ORDER BY origin DESC, revision DESC LIMIT 1"

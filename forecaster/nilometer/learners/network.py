@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from nilometer.arrays import FloatArray, IntArray
 
 NEURONS = 48
-STEPS, BATCH = 800, 256
+STEPS, BATCH = 1400, 256
 LEARNING_RATE, WARM_UP_STEPS = 4e-3, 20
 WEIGHT_DECAY = 1.0
 MOMENTUM_RATE, VARIANCE_RATE = 0.1, 0.01

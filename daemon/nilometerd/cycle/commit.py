@@ -10,9 +10,20 @@ from nilometerd.cycle.batch import Arrival, Context, Transition
 from nilometerd.cycle.fleet import Fleet
 from nilometerd.cycle.reconcile import Reconciler
 from nilometerd.records import Changes, Series
-from nilometerd.state import abridging, adjustments, checkpoints, events, issues, outbox, requests, versions
+from nilometerd.state import (
+    abridging,
+    adjustments,
+    checkpoints,
+    events,
+    issue_packing,
+    issues,
+    outbox,
+    requests,
+    versions,
+)
 from nilometerd.state.checkpoints import SeriesState
 from nilometerd.state.database import Database, savepoint, transaction
+from nilometerd.state.issue_packing import Packed
 
 log = logging.getLogger(__name__)
 
@@ -57,13 +68,14 @@ class Store:
     ) -> dict[str, Transition | Exception]:
         """What became of each series. One with a request that was cancelled since it was loaded is left out."""
         db, committed = self._db, {}
+        packed = _packed_issues(outcomes)
         with transaction(db):
-            for arrival, before, outcome in zip(arrivals, loaded, outcomes, strict=True):
+            for arrival, before, outcome, issue in zip(arrivals, loaded, outcomes, packed, strict=True):
                 if isinstance(before, SeriesState) and isinstance(outcome, Transition):
                     still_open = requests.open_for(db, before.series.id) if before.requests else []
                     if any(one not in still_open for one in before.requests):
                         continue
-                    outcome = self._save(context, before, outcome)
+                    outcome = self._save(context, before, outcome, issue)
                 if isinstance(outcome, Exception):
                     self._fail(self._series(context, arrival), outcome)
                 committed[arrival.series_id] = outcome
@@ -80,12 +92,14 @@ class Store:
             self._reconciler.claim(series, context.origin, context.now_s)
         return series
 
-    def _save(self, context: Context, before: SeriesState, outcome: Transition) -> Transition | Exception:
+    def _save(
+        self, context: Context, before: SeriesState, outcome: Transition, issue: Packed | None
+    ) -> Transition | Exception:
         state, records, _ = outcome
         try:
             with savepoint(self._db):
                 checkpoints.save(self._db, before, state, context.now_s)
-                _add_records(self._db, context, outcome)
+                _add_records(self._db, context, outcome, issue)
                 self._fleet.save(state.series)
         except sqlite3.Error:
             raise
@@ -107,7 +121,16 @@ class Store:
         requests.abandon(self._db, series.id, detail)
 
 
-def _add_records(db: Database, context: Context, outcome: Transition) -> None:
+def _packed_issues(outcomes: Sequence[Transition | Exception]) -> list[Packed | None]:
+    fresh = [one.records.issue if isinstance(one, Transition) else None for one in outcomes]
+    try:
+        packed = iter(issue_packing.packed([issue for issue in fresh if issue]))
+    except Exception:  # Each is then packed as it is added, so that only the one at fault fails.
+        return [None] * len(fresh)
+    return [next(packed) if issue else None for issue in fresh]
+
+
+def _add_records(db: Database, context: Context, outcome: Transition, issue: Packed | None) -> None:
     series, records = outcome.state.series, outcome.records
     for version in records.versions:
         versions.add(db, series, version)
@@ -121,7 +144,7 @@ def _add_records(db: Database, context: Context, outcome: Transition) -> None:
         issues.remove(db, records.completed)
         issues.add(db, series, records.completed)
     if records.issue:
-        issue_id = issues.add(db, series, records.issue)
+        issue_id = issues.add(db, series, records.issue, issue)
         if context.destination:
             outbox.add_issue(db, issue_id, context.now_s)
         if series.calendar.period.subdaily:

@@ -2,16 +2,19 @@
 
 import sys
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any
 
 from nilometerd.records import Issue, Series
 from nilometerd.state import issue_packing
-from nilometerd.state.database import Database, among
+from nilometerd.state.database import PER_QUERY, Database, among
+from nilometerd.state.issue_packing import Packed
 
 _COLUMNS = "origin, revision, issued_s, reason, model, data_age, of_record, horizon, fields, numbers, readings_key, id"
 _INSERT = f"INSERT INTO issues (series, period, start_s, {_COLUMNS}) VALUES ({'?, ' * 14}?)"
 _PLAIN = Issue._fields.index("leads")
 """The fields before this one are columns as they stand."""
+_PACKED = slice(_PLAIN, _PLAIN + len(Packed._fields))
 
 REHEARSED = " (rehearsal)"
 """Ends the model of an issue that a live state found in its output. It takes up a revision, and is no more."""
@@ -21,14 +24,25 @@ def is_rehearsed(issue: Issue) -> bool:
     return issue.model.endswith(REHEARSED)
 
 
-def add(db: Database, series: Series, issue: Issue) -> int:
-    """Store the issue and return its `id`. If it is of record, no other revision is."""
+def add(db: Database, series: Series, issue: Issue, packed: Packed | None = None) -> int:
+    """Store the issue and return its `id`. If it is of record, no other revision is.
+
+    It may have been `packed` with others, which is quicker.
+    """
     period, start_s = series.calendar.period.name, series.calendar.start_s(issue.origin)
     if issue.of_record and issue.revision:
         query = "UPDATE issues SET of_record = 0 WHERE series = ? AND period = ? AND origin = ?"
         db.execute(query, (series.id, period, issue.origin))
     key = issue.readings_key or series.readings_key
-    row = (series.id, period, start_s, *issue[:_PLAIN], *_packed(issue), key, None)
+    row = (
+        series.id,
+        period,
+        start_s,
+        *issue[:_PLAIN],
+        *(packed or issue_packing.packed([issue])[0]),
+        key,
+        None,
+    )
     return db.execute(_INSERT, row).lastrowid or 0
 
 
@@ -40,11 +54,7 @@ def rewrite(db: Database, issue: Issue) -> None:
     query = f"SELECT series, period, start_s, {_COLUMNS} FROM issues WHERE id = ?"
     *head, _, _, _, key, number = db.execute(query, (issue.id,)).fetchone()
     remove(db, issue)
-    db.execute(_INSERT, (*head, *_packed(issue), key, number))
-
-
-def _packed(issue: Issue) -> tuple[int, str, bytes]:
-    return issue.horizon, *issue_packing.packed(issue)
+    db.execute(_INSERT, (*head, *issue_packing.packed([issue])[0], key, number))
 
 
 def remove(db: Database, issue: Issue) -> None:
@@ -68,9 +78,12 @@ def forecasting(db: Database, series: Series, periods: range, *, current: bool =
     for number, origin, horizon, model in db.execute(query, keys).fetchall():
         own = range(max(origin, periods.start), min(origin + horizon, periods.stop))
         if not (current and covered.issuperset(own)):
-            found.append(numbered(db, number)[1])
+            found.append(number)
             covered.update(own if current and could_be_plan(series, origin, model) else ())
-    return found[::-1]
+    read = (several(db, found[at : at + PER_QUERY]) for at in range(0, len(found), PER_QUERY))
+    return sorted(
+        (issue for some in read for _, issue in some.values()), key=attrgetter("origin", "revision")
+    )
 
 
 def could_be_plan(series: Series, origin: int, model: str) -> bool:
@@ -107,16 +120,20 @@ def numbered(db: Database, number: int) -> tuple[int, Issue]:
 
 def several(db: Database, numbers: Sequence[int]) -> dict[int, tuple[int, Issue]]:
     """The same for a batch."""
-    rows = db.execute(f"SELECT series, {_COLUMNS} FROM issues WHERE id {among(numbers)}", numbers)
-    return {row[-1]: (series, _issue(*row)) for series, *row in rows}
+    rows = db.execute(f"SELECT {_COLUMNS}, series FROM issues WHERE id {among(numbers)}", numbers).fetchall()
+    return {issue.id: (row[-1], issue) for row, issue in zip(rows, _issues(rows), strict=True)}
 
 
 def _select(db: Database, series: Series, clause: str, *values: int | str) -> list[Issue]:
     query = f"SELECT {_COLUMNS} FROM issues WHERE series = ? AND period = ? {clause}"
-    return [_issue(*row) for row in db.execute(query, (series.id, series.calendar.period.name, *values))]
+    return _issues(db.execute(query, (series.id, series.calendar.period.name, *values)).fetchall())
 
 
-def _issue(*row: Any) -> Issue:
-    *plain, of_record, horizon, fields, numbers, key, number = row
-    rest = issue_packing.unpacked(horizon, fields, numbers)
-    return Issue(*plain, of_record=bool(of_record), readings_key=key, id=number, **rest)  # type: ignore[misc]
+def _issues(rows: list[Any]) -> list[Issue]:
+    """From rows that begin with `_COLUMNS`."""
+    found = []
+    for row, rest in zip(rows, issue_packing.unpacked([row[_PACKED] for row in rows]), strict=True):
+        *plain, of_record = row[:_PLAIN]
+        key, number, *_ = row[_PACKED.stop :]
+        found.append(Issue(*plain, of_record=bool(of_record), readings_key=key, id=number, **rest))  # type: ignore[misc]
+    return found

@@ -36,10 +36,13 @@ def any_issue(draw):
     )
 
 
-@given(any_issue())
-def test_any_issue_comes_back_exactly(issue):
-    back = issue._replace(**unpacked(issue.horizon, *packed(issue)))
-    assert repr(back).replace("-0.0", "0.0") == repr(issue).replace("-0.0", "0.0")
+@given(st.lists(any_issue(), max_size=3))
+def test_any_issues_come_back_exactly_however_they_are_batched(some):
+    batch = some + [one._replace(leads={name: row[::-1] for name, row in one.leads.items()}) for one in some]
+    rows = packed(batch)
+    assert rows == [packed([one])[0] for one in batch]
+    back = [one._replace(**rest) for one, rest in zip(batch, unpacked(rows), strict=True)]
+    assert repr(back).replace("-0.0", "0.0") == repr(batch).replace("-0.0", "0.0")
 
 
 @pytest.mark.parametrize(

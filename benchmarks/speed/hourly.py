@@ -129,7 +129,7 @@ def _age(db, series):
     for back in range(abridging.KEPT, 0, -1):
         earlier = newest._replace(origin=newest.origin - back, issued_s=newest.issued_s - back * HOUR_S)
         issues.add(db, series, earlier)
-    abridging.abridge(db, series, newest.origin)
+    abridging.abridge(db, [series], newest.origin)
 
 
 @contextmanager

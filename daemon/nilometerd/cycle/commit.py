@@ -79,6 +79,9 @@ class Store:
                 if isinstance(outcome, Exception):
                     self._fail(self._series(context, arrival), outcome)
                 committed[arrival.series_id] = outcome
+            if context.definition.spec.period.subdaily:
+                done = (one for one in committed.values() if isinstance(one, Transition))
+                self._abridge([one.state.series for one in done if one.records.issue], context.origin)
         return committed
 
     def _series(self, context: Context, arrival: Arrival) -> Series:
@@ -112,6 +115,17 @@ class Store:
         if records.training_fault:
             log.error("%s: training failed", state.series.series_id, exc_info=records.training_fault)
         return outcome
+
+    def _abridge(self, batch: list[Series], origin: int) -> None:
+        try:
+            abridging.abridge(self._db, batch, origin)
+        except sqlite3.Error:
+            raise
+        except Exception:
+            if len(batch) == 1:
+                log.exception("%s: its earlier issues cannot be cut down", batch[0].series_id)
+            for series in batch if len(batch) > 1 else ():
+                self._abridge([series], origin)
 
     def _fail(self, series: Series, error: Exception) -> None:
         detail = f"It cannot be forecast ({error!r}). Please report this, with the log."
@@ -147,8 +161,6 @@ def _add_records(db: Database, context: Context, outcome: Transition, issue: Pac
         issue_id = issues.add(db, series, records.issue, issue)
         if context.destination:
             outbox.add_issue(db, issue_id, context.now_s)
-        if series.calendar.period.subdaily:
-            abridging.abridge(db, series, context.origin)
     if context.destination and records.has_changes:
         written_s = outcome.state.published.written_s
         importance, period = records.importance, series.calendar.period.name

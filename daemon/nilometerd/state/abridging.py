@@ -4,13 +4,14 @@ Age is counted in issued hours and not by the clock, so a wrong clock drops noth
 stays whole.
 """
 
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from nilometer.columns import COLUMNS, MODEL_COLUMNS
 from nilometer.periods import DAY, DAYS, HOUR, Calendar
 from nilometerd.records import LEADS_WRITTEN, Issue, Series
 from nilometerd.state import issues
-from nilometerd.state.database import Database
+from nilometerd.state.database import PER_QUERY, Database
 
 ALL_LEADS = HOUR.count(DAYS)
 """For so many hours, a forecast of record keeps all its leads, and other revisions keep their first."""
@@ -25,8 +26,19 @@ _DELIVERED = "NOT EXISTS (SELECT 1 FROM outbox WHERE issue = issues.id)"
 _NEVER = -(2**62)
 
 
-def abridge(db: Database, series: Series, origin: int) -> None:
-    """Cut down the issues before that of hour `origin`."""
+def abridge(db: Database, batch: Sequence[Series], origin: int) -> None:
+    """Cut down the issues before that of hour `origin`. If this raises, what it has done is sound."""
+    cuts = [cut for series in batch for cut in _thin(db, series, origin)]
+    for first in range(0, len(cuts), PER_QUERY):
+        some = cuts[first : first + PER_QUERY]
+        found = issues.several(db, [number for number, _, _ in some])
+        issues.rewrite(
+            db, [_abridged(found[number][1], leads, with_days=days) for number, leads, days in some]
+        )
+
+
+def _thin(db: Database, series: Series, origin: int) -> Iterator[tuple[int, int, bool]]:
+    """Drop the issues that have expired. For each that is too long, give its `id`, leads and whether it keeps days."""
 
     def back(hours: int, since: int) -> int:
         query = f"""SELECT DISTINCT origin FROM issues WHERE {_OURS} AND origin <= :since
@@ -46,8 +58,7 @@ def abridge(db: Database, series: Series, origin: int) -> None:
         if not of_record and hour <= recent:
             db.execute("DELETE FROM issues WHERE id = ?", (number,))
         elif whole or leads < horizon:
-            _, issue = issues.numbered(db, number)
-            issues.rewrite(db, _abridged(issue, leads, with_days=opens_day or leads > 1))
+            yield number, leads, opens_day or leads > 1
 
 
 @lru_cache(maxsize=1024)

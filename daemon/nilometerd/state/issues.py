@@ -46,15 +46,18 @@ def add(db: Database, series: Series, issue: Issue, packed: Packed | None = None
     return db.execute(_INSERT, row).lastrowid or 0
 
 
-def rewrite(db: Database, issue: Issue) -> None:
-    """Store other `leads`, `overall` and `days` under its `id`. It must not be in the outbox.
+def rewrite(db: Database, some: Sequence[Issue]) -> None:
+    """Store other `leads`, `overall` and `days` under their `id`s. They must not be in the outbox.
 
-    The row is deleted first, since one that shrinks in place would keep its whole page.
+    The rows are deleted first, since one that shrinks in place would keep its whole page.
     """
-    query = f"SELECT series, period, start_s, {_COLUMNS} FROM issues WHERE id = ?"
-    *head, _, _, _, key, number = db.execute(query, (issue.id,)).fetchone()
-    remove(db, issue)
-    db.execute(_INSERT, (*head, *issue_packing.packed([issue])[0], key, number))
+    packed = dict(zip([issue.id for issue in some], issue_packing.packed(some), strict=True))
+    query = f"SELECT series, period, start_s, {_COLUMNS} FROM issues WHERE id {among(packed)}"
+    rows = [
+        (*head, *packed[number], key, number) for *head, _, _, _, key, number in db.execute(query, [*packed])
+    ]
+    db.execute(f"DELETE FROM issues WHERE id {among(packed)}", [*packed])
+    db.executemany(_INSERT, rows)
 
 
 def remove(db: Database, issue: Issue) -> None:

@@ -47,7 +47,7 @@ def test_a_meter_with_two_years_of_hours_stays_within_two_megabytes(tmp_path):
                 if origin == real.origin + 1:
                     outbox.add_issue(db, number, 0)
                 if (last - origin) % 3 == 0:
-                    abridging.abridge(db, series, origin)
+                    abridging.abridge(db, [series], origin)
         pages, free, size = (
             db.execute(f"PRAGMA {name}").fetchone()[0]
             for name in ("page_count", "freelist_count", "page_size")
@@ -63,3 +63,16 @@ def test_a_meter_with_two_years_of_hours_stays_within_two_megabytes(tmp_path):
     midnights = [one for one in record[:-24] if series.calendar.start(one.origin).hour == 0]
     assert [one for one in record[:-24] if one.days] == midnights
     assert [one for one in record[:-24] if one.horizon > 1] == midnights[-20:]
+
+
+def test_an_unreadable_issue_stops_no_forecast_and_no_other_meter(tmp_path, caplog):
+    times = pd.date_range(end="2024-06-05T13:00Z", periods=400, freq="h", name="time")
+    pd.DataFrame({"flow": 50.0 + times.hour}, times).to_csv(tmp_path / "flow.csv")
+    entry = {"file": "flow.csv", "period": "hour", "reading": "total", "model": "seasonal-naive"}
+    site = Site(tmp_path, series=[entry | {"name": "a"}, entry | {"name": "b"}])
+    assert once(site, "2024-06-05T12:01Z") == []
+    with site.stored("a") as (db, series):
+        db.execute("UPDATE issues SET numbers = x'00' WHERE series = ?", (series.id,))
+    assert once(site, "2024-06-05T13:01Z") == []
+    assert "a: its earlier issues cannot be cut down" in caplog.text
+    assert ["total" in one.overall for one in site.issues("b")] == [False, True]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from operator import attrgetter, is_not
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -29,8 +29,10 @@ from nilometerd.state.requests import OpenRequest
 log = logging.getLogger(__name__)
 
 _OURS = "series = ?1 AND readings_key = ?2"
-_FITTED = ("coefficients", "ready", "hourly")
-"""What only training changes of an engine's state. It is most of it, and has a row of its own."""
+_FITTED: dict[str, Any] = dict.fromkeys(("coefficients", "ready", "hourly"))
+_WATCHED: dict[str, Any] = dict.fromkeys(("earlier", "closed"))
+"""These fields of an engine's state, and of its watch, are most of it and seldom change. They have a row of their
+own in `fits`, and are None in the other."""
 _FITS_SINCE = 4
 
 
@@ -248,8 +250,22 @@ def _parts(db: Database, series: Series, *stored: Any, repair: bool) -> list[Any
 
 def _engine(packed: bytes, fit: Any) -> EngineState:
     engine: Any = _PACKER.unpack(packed)
-    whole: EngineState = replace(engine, **_PACKER.unpack(fit)) if engine.coefficients is None else engine
-    return whole
+    if engine.coefficients is None:
+        lasting = _PACKER.unpack(fit)
+        watch = engine.watch and replace(engine.watch, **{name: lasting[name] for name in _WATCHED})
+        engine = replace(engine, watch=watch, **{name: lasting[name] for name in _FITTED})
+    return cast(EngineState, engine)
+
+
+def _lasting(engine: EngineState) -> dict[str, Any]:
+    watched = {name: getattr(engine.watch, name, []) for name in _WATCHED}
+    return {name: getattr(engine, name) for name in _FITTED} | watched
+
+
+def _is_same(new: object, old: object) -> bool:
+    if isinstance(new, list) and isinstance(old, list):
+        return len(new) == len(old) and not any(map(is_not, new, old))
+    return new is old
 
 
 def predecessors(db: Database, series: Series, retired: list[Series], origin: int) -> tuple[SeriesState, ...]:
@@ -287,12 +303,12 @@ def save(db: Database, loaded: SeriesState, state: SeriesState, now_s: int) -> N
 def _save_engine(db: Database, keys: tuple[int, str], loaded: EngineState, engine: EngineState) -> None:
     query = f"SELECT id, EXISTS (SELECT 1 FROM fits WHERE window = id) FROM windows WHERE {_OURS}"
     window, has_fit = db.execute(query, keys).fetchone()
-    fit = {name: getattr(engine, name) for name in _FITTED}
+    lasting, before = _lasting(engine), _lasting(loaded)
     # One that was loaded without a model may have stood in for a damaged row.
-    if not (has_fit and loaded.serving) or any(fit[name] is not getattr(loaded, name) for name in fit):
-        db.execute("INSERT OR REPLACE INTO fits VALUES (?, ?)", (window, _PACKER.pack(fit)))
-    blanks: dict[str, Any] = dict.fromkeys(_FITTED)
-    row = window, _PACKER.pack(replace(engine, **blanks))
+    if not (has_fit and loaded.serving and all(map(_is_same, lasting.values(), before.values()))):
+        db.execute("INSERT OR REPLACE INTO fits VALUES (?, ?)", (window, _PACKER.pack(lasting)))
+    watch = engine.watch and replace(engine.watch, **_WATCHED)
+    row = window, _PACKER.pack(replace(engine, watch=watch, **_FITTED))
     if not db.execute("UPDATE engines SET state = ?2 WHERE window = ?1", row).rowcount:
         db.execute("INSERT INTO engines VALUES (?, ?)", row)
 

@@ -45,7 +45,7 @@ CREATE TABLE engines (
     state BLOB NOT NULL
 );
 
--- The part of an engine's state that only training changes. Formats 1 to 3 kept it with the rest.
+-- The part of an engine's state that seldom changes, such as its coefficients. Formats 1 to 3 kept it with the rest.
 CREATE TABLE fits (
     window INTEGER PRIMARY KEY REFERENCES windows ON DELETE CASCADE,
     fit BLOB NOT NULL

@@ -1,6 +1,6 @@
 """Fleets through the real InfluxDB and the state, in wall time. InfluxDB runs on the same cores.
 
-    python -m benchmarks.speed.fleet DATA [--sizes N ...] [--history DAYS] [--days DAYS] [--model NAME]
+    python -m benchmarks.speed.fleet DATA [--sizes N ...] [--history DAYS] [--days DAYS] [--model NAME] [--restart]
 
 runs the real daemon on fleets of those sizes. DATA is as for `python -m benchmarks.speed`.
 """
@@ -197,27 +197,30 @@ def _pin(process, cores):
         psutil.Process(thread.id).cpu_affinity(cores)
 
 
-def scale(series, sizes=SIZES, history=HISTORY, days=7, model="auto"):
+def scale(series, sizes=SIZES, history=HISTORY, days=7, model="auto", restart=False):
     """The daemon's own process, with default settings, while its page is in use."""
     for count in sizes:
         with fleet_of(series, count, history=history, days=days, model=model) as fleet:
             del fleet.site.settings["workers"]
             fleet.site.configure()
-            yield from _at_scale(fleet, count, days)
+            yield from _at_scale(fleet, count, days, restart)
 
 
-def _at_scale(fleet, count, days):
+def _at_scale(fleet, count, days, restart):
     name, now_s = f"{count:,} series", (FIRST_DAY + fleet.day) * DAY_S + 600
     with TimedDaemon(fleet.site) as daemon:
-        yield Row(f"{name}: first start", daemon.go_to(now_s, issued=count))
+        seconds = daemon.go_to(now_s)
+        yield Row(f"{name}: first start ({daemon.used()})", seconds)
         first_sizes, days_s = _state_sizes(fleet.site), []
-        for day in range(1, days + 1):
-            fleet.report(fleet.day + day - 1, fleet.day + day)
-            days_s.append(daemon.go_to(now_s + day * DAY_S, issued=count * (day + 1)))
-        yield Row(f"{name}: daily cycle", statistics.median(days_s))
+        for day in range(fleet.day, fleet.day + days):
+            fleet.report(day, day + 1)
+            now_s += DAY_S + 60  # A little over a day, so that each cycle has the daily reread.
+            days_s.append(daemon.go_to(now_s))
+        yield Row(f"{name}: daily cycle ({daemon.used(days)})", statistics.median(days_s))
         yield Row(f"{name}: the longest of {days} daily cycles, with any training", max(days_s))
-        poll_s = now_s + days * DAY_S + 901
-        yield Row(f"{name}: idle poll", daemon.go_to(poll_s, issued=count * (days + 1)))
+        now_s += days_s[-1] + 960
+        yield Row(f"{name}: idle poll", daemon.go_to(now_s))
+    yield f"| {name}: forecasts issued | {daemon.issued:,} of {count * (days + 1):,} | {daemon.undone} | | |"
     sizes = _state_sizes(fleet.site)
     whole, issues = (
         (after - before) / count / days for before, after in zip(first_sizes, sizes, strict=True)
@@ -229,6 +232,11 @@ def _at_scale(fleet, count, days):
     yield f"| {name}: peak memory, with training processes | {daemon.peak_bytes / 1e6:,.0f} MB | | | |"
     growth = f"{whole:,.0f} bytes a series and day, {issues:,.0f} of them for issued forecasts"
     yield f"| {name}: state | {sizes[0] / 1e6:,.0f} MB, growing by {growth} | | | |"
+    if restart:
+        with TimedDaemon(fleet.site) as daemon:
+            seconds = daemon.go_to(now_s + 60)
+            used = f"{daemon.used()}, peak {daemon.peak_bytes / 1e6:,.0f} MB, silent for {duration(daemon.silence_s)}"
+        yield Row(f"{name}: restart ({used})", seconds)
 
 
 def _state_sizes(site):
@@ -246,7 +254,7 @@ class TimedDaemon:
     def __init__(self, site):
         self.site, self.peak_bytes, self.silence_s = site, 0, 0.0
         self.latencies_s = {"series": [], "series/detail": []}
-        self._done = threading.Event()
+        self.issued, self.undone, self._cpu_s, self._done = 0, "", 0.0, threading.Event()
         self._threads = [threading.Thread(target=work, daemon=True) for work in (self._weigh, self._probe)]
 
     def __enter__(self):
@@ -263,7 +271,7 @@ class TimedDaemon:
         self._process.terminate()
         self._process.communicate()
 
-    def go_to(self, now_s, issued):
+    def go_to(self, now_s):
         """The seconds that the work then due takes, until its output is in InfluxDB."""
         print(now_s, file=self._process.stdin, flush=True)
         for thread in self._threads:
@@ -272,9 +280,14 @@ class TimedDaemon:
         line = self._process.stdout.readline()
         assert line, self.site.log
         report = json.loads(line)
-        assert not report["undone"] and report["totals"]["issued"] == issued, (report, self.site.log[-2000:])
+        self.issued, self.undone = report["issued"], " ".join(report["undone"])
         self.silence_s = max(self.silence_s, report["silence_s"])
         return report["seconds"]
+
+    def used(self, cycles=1):
+        """The CPU time of each cycle since this was last asked, with the training processes'."""
+        before_s, self._cpu_s = self._cpu_s, sum(psutil.Process(self._process.pid).cpu_times()[:4])
+        return f"{duration((self._cpu_s - before_s) / cycles)} of CPU"
 
     def _weigh(self):
         daemon = psutil.Process(self._process.pid)
@@ -304,6 +317,7 @@ if __name__ == "__main__":
     )
     parser.add_argument("--days", type=int, default=7, help="daily cycles after it")
     parser.add_argument("--model", default="auto")
+    parser.add_argument("--restart", action="store_true", help="also time a restart")
     options = vars(parser.parse_args())
     for row in scale(long_series(options.pop("data")), **options):
         print(row, flush=True)

@@ -37,6 +37,12 @@ def main(config_path):
             silence_s = max(silence_s, self.silence_s)
             super().beat()
 
+    class Service(service.Service):
+        def _failed(self, error):
+            """Trying again would keep the benchmark waiting for ever."""
+            super()._failed(error)
+            self.stop()
+
     class Worker(service.Worker):
         def cycle(self, interrupted):
             nonlocal silence_s, began_s
@@ -46,7 +52,7 @@ def main(config_path):
                 began_s = started_s
             if began_s is not None and not self.health.undelivered:
                 report = {"seconds": time.perf_counter() - began_s, "silence_s": silence_s}
-                report |= {"undone": self.undone()[:3], "totals": self.health.totals}
+                report |= {"undone": self.undone()[:3], "issued": self.health.totals.get("issued", 0)}
                 print(json.dumps(report), flush=True)
                 silence_s, began_s = 0.0, None
 
@@ -54,7 +60,7 @@ def main(config_path):
     service.Watchdog, service.Worker = Watchdog, Worker
     threading.Thread(target=follow, daemon=True).start()
     start_logging()
-    service.Service(load(config_path), lambda: time.time() + offset_s).run(serve)
+    Service(load(config_path), lambda: time.time() + offset_s).run(serve)
 
 
 if __name__ == "__main__":

@@ -74,7 +74,7 @@ class Audit:
             yield self._changed(turns, unrecorded, day, stretch)
         finally:
             self._first = {}
-            asker.shutdown(wait=False, cancel_futures=True)
+            asker.shutdown(cancel_futures=True)
 
     def _ask(
         self, asker: ThreadPoolExecutor, share: int, due: list[str], last: dict[str, Any], stretch: Stretch

@@ -34,6 +34,7 @@ ROWS = {
     "compile": commands.first_run,
     "cycle": fleet.daily_cycle,
     "cores": fleet.two_cores,
+    "dask": fleet.on_dask,
     "scale": fleet.scale,
     "features": features.features,
     "hourly": hourly.hourly_cycle,

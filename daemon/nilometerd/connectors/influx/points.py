@@ -4,7 +4,6 @@ No point is rewritten. A forecast has a `revision` tag for that. A reading or ev
 one nanosecond for each second of `written_at`, which sets later writes apart without adding series.
 """
 
-import math
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
@@ -54,7 +53,6 @@ _ALERTS = {
     "meter_fault": "meter fault",
     "unit_changed": "unit changed",
 }
-_READING_NUMBERS = ("value", "raw", "estimated_share", "error", "naive_error", *COLUMNS)
 _SCORES = ("scored", "mae", "naive_mae", "skill", "coverage_80", "coverage_95")
 _SUMMARISED = ("model", "data_age", "version", *_SCORES, "capacity_chance", "minimum_chance", "night_flow")
 
@@ -158,17 +156,13 @@ def season_outlook(name: str, stored: dict[str, Any]) -> SeasonOutlook | None:
 def _changes(changes: Changes) -> Iterator[str]:
     tags, written_s = {"series_id": changes.series_id}, changes.written_s
     stamp, readings = {"written_at": Integer(written_s)}, prefix(READING, tags)
-    stamped, unforecast = field_text(stamp), [math.nan] * len(COLUMNS)
-    rows = [
-        (one.value, one.raw, one.estimated_share, one.error, one.naive_error, *(one.numbers or unforecast))
-        for one in changes.readings
-    ]
-    for one, numbers in zip(changes.readings, number_rows(_READING_NUMBERS, rows), strict=True):
-        yield point(
-            readings, numbers + field_text({"flag": one.flag}) + stamped, one.start_s * NS + written_s
-        )
+    for one in changes.readings:
+        fields: dict[str, Value] = {"value": one.value, "raw": one.raw, "flag": one.flag}
+        fields["estimated_share"] = one.estimated_share
+        fields |= dict(zip(COLUMNS, one.numbers, strict=False), error=one.error, naive_error=one.naive_error)
+        yield line(readings, fields | stamp, one.start_s * NS + written_s)
     for event in changes.events:
-        fields: dict[str, Value] = {"kind": event.kind, "text": event.text, **stamp}
+        fields = {"kind": event.kind, "text": event.text, **stamp}
         yield line(prefix(EVENT, tags), fields, event.time_s * NS + written_s)
     for episode in changes.episodes:
         times = {

@@ -26,6 +26,7 @@ class Listed(NamedTuple):
 _PER_PAGE = 5000
 _CONDITIONS = '"conditions":'
 _DISPLAYED = "LEFT JOIN meta ON key = 'display name ' || series_id"
+_IS_DISPLAY_NAME, _DISPLAYED_ID = "key GLOB 'display name *'", "substr(key, length('display name ') + 1)"
 _SELECT = f"""SELECT id, series_id, name, tags, period, timezone, day_start, unit, readings_key, active, status, detail,
     summary, json_extract(value, '$')
     FROM series JOIN definitions USING (readings_key) {_DISPLAYED}"""
@@ -112,18 +113,23 @@ def sizes(db: Database) -> dict[str, int]:
     return dict(db.execute("SELECT name, count(*) FROM series WHERE active GROUP BY name"))
 
 
-def listing(db: Database, status: str) -> Iterator[Listed]:
+def listing(db: Database, status: str, word: str = "") -> Iterator[Listed]:
     """The active series with a status, in order of id, far sooner than `active` gives them.
 
+    Those that plainly lack a lower-case `word` are left out: those with an ASCII id and tags, and no display name.
     A page comes as one value: each row that SQLite hands over waits for the cycle to let go of the interpreter.
     """
     # One that is `ok` has no conditions, so the index alone answers.
     ending = "''" if status == "ok" else f"substr(summary, nullif(instr(summary, '{_CONDITIONS}'), 0))"
     query = f"""SELECT '[' || group_concat(listed) || ']' FROM (
         SELECT printf('[%s,%d,%s,%s]', json_quote(series_id), id, tags, json_quote({ending})) AS listed
-        FROM series WHERE active AND status = ? AND series_id > ? ORDER BY series_id LIMIT {_PER_PAGE})"""
+        FROM series WHERE active AND status = ? AND series_id > ? AND (
+            instr(lower(series_id || tags), ?) OR instr(tags, '\\')
+            OR length(series_id) < length(cast(series_id AS BLOB))
+            OR series_id IN (SELECT {_DISPLAYED_ID} FROM meta WHERE {_IS_DISPLAY_NAME})
+        ) ORDER BY series_id LIMIT {_PER_PAGE})"""
     last = ""
-    while page := db.execute(query, (status, last)).fetchone()[0]:
+    while page := db.execute(query, (status, last, word)).fetchone()[0]:
         for last, number, tags, text in sorted(from_json(page)):
             yield Listed(last, number, tags, _condition_names(text) if text else [])
 
@@ -142,8 +148,7 @@ def with_status(db: Database, status: str, offset: int, limit: int) -> list[int]
 
 def display_names(db: Database) -> dict[str, str]:
     """By id, of the series that have one."""
-    query = """SELECT json_group_object(substr(key, length('display name ') + 1), json(value)) FROM meta
-        WHERE key GLOB 'display name *'"""
+    query = f"SELECT json_group_object({_DISPLAYED_ID}, json(value)) FROM meta WHERE {_IS_DISPLAY_NAME}"
     found: dict[str, str] = from_json(db.execute(query).fetchone()[0])
     return found
 

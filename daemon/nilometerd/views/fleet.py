@@ -74,7 +74,7 @@ def _outline(
                 shown += series_table.with_status(db, worst, first, max(stop - matched - first, 0))
                 matched += count
             continue
-        for one in series_table.listing(db, worst):
+        for one in series_table.listing(db, worst, max(words, key=len, default="")):
             if words and not _mentions(one, display_names.get(one.series_id, ""), words):
                 continue
             found, own = found + 1, {worst, *one.conditions}

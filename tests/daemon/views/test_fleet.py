@@ -21,7 +21,9 @@ NOW_S = 20_000 * 86_400
 @pytest.fixture(scope="module")
 def db(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("fleet"))
-    add_series(site, {f'demand/{"zé"[n % 2]}"{n}': STATUSES[n % len(STATUSES)] for n in range(40)})
+    add_series(
+        site, {f"demand/{('Z', 'é', chr(34))[n % 3]}{n}": STATUSES[n % len(STATUSES)] for n in range(40)}
+    )
     with closing(database.connect(site.state_dir)) as db, pytest.MonkeyPatch.context() as patch:
         patch.setattr(series, "_PER_PAGE", 3)
         patch.setattr(fleet, "_ROWS_AT_A_TIME", 7)
@@ -37,7 +39,7 @@ def db(tmp_path_factory):
 
 
 @given(
-    st.sampled_from(["", "1", "/e", "town", "nowhere"]),
+    st.sampled_from(["", "1", "/e", "z1", '"', "town", "nowhere"]),
     st.sampled_from(["", *STATUSES]),
     st.integers(0, 45),
     st.none() | st.integers(0, 45),

@@ -59,9 +59,7 @@ def rows(db: Database, config: Config, series: Series, wanted: RowFilter, now_s:
     calendar, current = series.calendar, series.calendar.index_at(now_s)
     periods = calendar.covering(wanted.first, wanted.last)
     periods = periods if wanted.ended else range(max(periods.start, current), periods.stop)
-    issued = issues.between(
-        db, series, periods.start - calendar.period.spans.longest_horizon, periods.stop - 1
-    )
+    issued = issues.forecasting(db, series, periods, current=wanted.latest and wanted.lead is None)
     newest, chosen = newest_of_each(series, issued), newest_of_each(series, issued, wanted.lead)
     found = [
         (issue.origin + ahead, ahead, issue)

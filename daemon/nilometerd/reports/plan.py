@@ -12,12 +12,12 @@ from nilometerd.state import issues
 def newest_of_each(series: Series, found: Iterable[Issue], lead: int | None = None) -> dict[int, Issue]:
     """For each period, the last of these issues to forecast it, at that lead if one is given.
 
-    They come oldest first. Those of a rehearsal or of a wrong clock are no plan.
+    They come oldest first.
     """
     return {
         issue.origin + ahead: issue
         for issue in found
-        if not issues.is_rehearsed(issue) and not (series.summary and issue.origin > series.summary.origin)
+        if issues.could_be_plan(series, issue.origin, issue.model)
         for ahead in range(issue.horizon)
         if lead in (None, ahead + 1)
     }

@@ -68,6 +68,8 @@ def begin(context: Context, loaded: Sequence[SeriesState | Exception], arrivals:
 
 
 def step(context: Context, due: Mapping[int, Due]) -> Outcomes:
+    if not due:
+        return {}
     outcomes: Outcomes = {}
     panel: dict[int, Window] = {}
     for at, (state, _) in due.items():

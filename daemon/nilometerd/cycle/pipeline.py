@@ -1,15 +1,16 @@
 """Batches on their way from the state, through `compute`, and back. With a Dask cluster several are under way."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nilometer.watch.crowd import Lift
 from nilometerd.cycle import stages, watching
 from nilometerd.cycle.batch import Arrival, Context, Transition
 from nilometerd.cycle.commit import Store
-from nilometerd.cycle.compute import Begun, Outcomes, begin, compute, step
+from nilometerd.cycle.compute import Begun, Due, Outcomes, begin, compute, step
 from nilometerd.cycle.fleet import Fleet
 from nilometerd.state.checkpoints import SeriesState
 from nilometerd.training.link import ClusterLink
@@ -61,9 +62,13 @@ class Pipeline:
                 self.lifts[one.state.series.id] = lift
             else:
                 self.lifts.pop(one.state.series.id, None)
-        work = partial(step, context._replace(lifts={}), begun.due)
-        stepped = self._link.run_first(work, self._beat) if begun.due else dict
-        return _Batch(context, arrivals, loaded, begun, stepped)
+        return _Batch(context, arrivals, loaded, begun, self._stepping(context, begun.due))
+
+    def _stepping(self, context: Context, due: Mapping[int, Due]) -> Callable[[], Outcomes]:
+        if not (due and self._link.open()):
+            return partial(step, context, due)
+        changes = self._link.run_first(partial(_changes, context._replace(lifts={}), due), self._beat)
+        return lambda: _part_by_part(changes(), due, lambda new, old: old if new is ... else new)
 
     def _commit(self, batch: _Batch) -> Committed:
         """A series whose request was cancelled meanwhile goes round again, as does one that owes a reissue."""
@@ -80,3 +85,24 @@ class Pipeline:
         self._beat()
         loaded = self._store.load(context, arrivals)
         return self._store.commit(context, arrivals, loaded, compute(context, loaded, arrivals))
+
+
+def _changes(context: Context, due: Mapping[int, Due]) -> Outcomes:
+    """`step`, with `...` for each part that is as it came. A copy would be sent back, and then stored as new."""
+    return _part_by_part(step(context, due), due, lambda new, old: ... if new is old else new)
+
+
+def _part_by_part(outcomes: Outcomes, due: Mapping[int, Due], pick: Callable[[Any, Any], Any]) -> Outcomes:
+    """With each part of a state and of its engine picked from the outcome's and the one that was due."""
+
+    def picked(new: Any, old: Any) -> dict[str, Any]:
+        return {name: pick(getattr(new, name), getattr(old, name)) for name in new.__match_args__}
+
+    found = dict(outcomes)
+    for at, outcome in outcomes.items():
+        if isinstance(outcome, Transition):
+            new, old = outcome.state, due[at].state
+            parts = picked(new, old)
+            parts["engine"] = replace(new.engine, **picked(new.engine, old.engine))
+            found[at] = outcome._replace(state=replace(new, **parts))
+    return found

@@ -106,8 +106,8 @@ class Flow(View):
         inputs = [one for each in self.covariates for one in each.daily_inputs(periods)]
         if "runoff" not in self.frames[0]:
             return inputs
-        line, (stores, flows, model), since = self.line, self._simulated, np.minimum(newest, periods - 1)
-        flow = flows[newest]
+        line, (stores, flows, model), eve = self.line, self._simulated, self.line.back(periods, 1)
+        flow, since = flows[newest], np.minimum(newest, eve)
         then, (last, before) = model[periods], line.embedded(model, since, 2).T
         # The simulated change, as a ratio and as a step in the root, which suits a rise from a low flow.
         rooted = np.log(np.maximum(1 + (np.sqrt(then) - np.sqrt(last)) / np.sqrt(flow), 0.5))
@@ -123,7 +123,7 @@ class Flow(View):
             ),
             Input("simulation's error", np.log(last / flow), nonlinear=True),
             Input("excess rain over flow", np.log1p(excess), nonlinear=True),
-            Input("soil moisture", stores[periods - 1, runoff.SOIL], nonlinear=True),
+            Input("soil moisture", stores[eve, runoff.SOIL], nonlinear=True),
             Input("melt", np.sqrt(stores[periods, runoff.MELT]), nonlinear=True),
             Input("snow", np.log1p(stores[periods, runoff.SNOW]), nonlinear=True),
         ]

@@ -208,7 +208,7 @@ class Habit(View):
     def weather(self, newest: IntArray, periods: IntArray) -> list[Input]:
         assert self.sky, "only a series with covariates has weather"
         # The guess has the weather of the last days in it, so what counts is the change since.
-        since, half_step = np.minimum(newest, periods - 1), self.step[newest] / 2
+        since, half_step = np.minimum(newest, self.line.back(periods, 1)), self.step[newest] / 2
         # An effect may be of a fixed size, grow with the recent errors, or grow in summer.
         fixed = half_step / np.maximum(self.sizes[newest], half_step / LARGEST)
         settings = fixed, 1.0, 2 * self.sky.summer[periods] - 1

@@ -110,9 +110,9 @@ class Hydrograph(View):
             inputs.append(Input("last hours' weather", now, nonlinear=True))
         if "runoff" not in self.frames[0]:
             return inputs
-        (stores, flows, model), since = self._simulated, np.minimum(newest, periods - 1)
-        then, (last, before) = model[periods], line.embedded(model, since, 2).T
-        flow, scale = flows[newest], self._scale(since, periods)
+        (stores, flows, model), eve = self._simulated, line.back(periods, 1)
+        then, (last, before) = model[periods], line.embedded(model, np.minimum(newest, eve), 2).T
+        flow, scale = flows[newest], self._scale(newest, np.maximum(periods, newest + 1))
         # The simulated change: as a ratio, as a step in the root, and as an amount.
         steps = [np.log(np.maximum(1 + (then**p - last**p) / flow**p, 0.5)) / p for p in (0.5, 1)]
         changes = side_by_side([np.log(then / last), *steps]) / scale[:, None]
@@ -124,7 +124,7 @@ class Hydrograph(View):
                 "last simulated change", np.arcsinh(np.log(last / before) / self.step[newest]), nonlinear=True
             ),
             Input("simulation's error", np.log(last / flow), nonlinear=True),
-            Input("soil moisture", stores[periods - 1, runoff.SOIL], nonlinear=True),
+            Input("soil moisture", stores[eve, runoff.SOIL], nonlinear=True),
         ]
 
     @cached_property

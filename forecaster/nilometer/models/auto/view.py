@@ -1,8 +1,8 @@
 """A view is one way to read a series: a first guess for any period, and named inputs that may improve on it.
 
-It reads many series at once, and positions are those of their `Timeline`.
- A row is a pair of them: the `newest` reading that is known, and the
-`target` period that is forecast. Nothing in a row may depend on a reading after its newest.
+It reads many series at once, and positions are those of their `Timeline`. A row is a pair of them: the `newest`
+reading that is known, and the `target` period that is forecast. Nothing in a row may depend on a reading after its
+newest. A step back from a position goes through the timeline, since the one before may be another series'.
 """
 
 from abc import ABC, abstractmethod

@@ -57,6 +57,18 @@ def test_a_series_gets_the_same_forecast_in_any_company(view, inputs, monkeypatc
     assert numbers(cases, horizon) == alone
 
 
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("view", VIEWS)
+def test_the_first_readings_after_a_long_silence_owe_nothing_to_the_series_before(view, count):
+    length = LENGTHS[VIEWS[view].period][2]
+    neighbour, (window, *fitted) = (case(view, length, seed, True) for seed in (0, 3))
+    values, weather = window.values[~np.isnan(window.values)][-count:], window.covariates[-40:]
+    back = replace(window, start=window.end + 50, values=values, covariates=weather)
+    # Both are walked from their start, and so share a timeline.
+    cases = [(one, settings, without_checkpoint(own)) for one, settings, own in (neighbour, (back, *fitted))]
+    assert numbers(cases, 3)[1:] == numbers(cases[1:], 3)
+
+
 def without_checkpoint(fitted):
     return {name: values for name, values in fitted.items() if name != "frame checkpoint"}
 

@@ -47,7 +47,8 @@ class Batch:
         many = split(readings)
         self.is_many = many is not None
         self.readings: Mapping[Hashable, Data] = {None: readings} if many is None else many
-        self._options = options
+        # An iterator of holidays would be spent on the first series.
+        self._options = {**options, "holidays": tuple(options.get("holidays", ()))}
         self._inputs = {
             key: Inputs(options[key], key) for key in _INPUTS if many and options.get(key) is not None
         }

@@ -104,3 +104,9 @@ def test_a_long_table_gives_the_same_in_any_order_and_in_batches_of_any_size(kin
     for table in (LONG, LONG.sort_values("ds", kind="stable"), LONG.astype({"ds": str})):
         found = nilometer.forecast(table.astype({"unique_id": kind}), model="naive")
         pd.testing.assert_frame_equal(found, expected)
+
+
+def test_holidays_from_an_iterator_reach_every_series():
+    holidays = pd.date_range("2024-02-15", "2024-05-12", freq="17D")
+    found = nilometer.forecast(WIDE, holidays=iter(holidays))
+    pd.testing.assert_frame_equal(found, nilometer.forecast(WIDE, holidays=holidays))

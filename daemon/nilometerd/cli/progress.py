@@ -10,7 +10,7 @@ from nilometer.progress import Progress, silent
 @contextmanager
 def progress_bar(label: str) -> Iterator[Progress]:
     """Draw on stderr and vanish at the end. A pipe or a log gets nothing."""
-    if not sys.stderr.isatty():
+    if not (sys.stderr and sys.stderr.isatty()):
         yield silent
         return
     from rich import progress as bars  # It is slow to load.

@@ -10,7 +10,7 @@ BoolArray = NDArray[np.bool_]
 GOLDEN = (5**0.5 - 1) / 2
 """Multiples of it spread evenly, and keep hitting no weekday."""
 
-SCRATCH_BYTES = 16 << 20
+SCRATCH_BYTES = 30 << 20
 # glibc hands freed memory back at once, unless it has seen a larger block freed (mallopt(3), on dynamic thresholds).
-# Faulting it in again took a seventh of a step. This block is never touched, so it costs nothing.
+# Faulting it in again took a seventh of a step and a fifth of a training. This block is never touched.
 np.empty(SCRATCH_BYTES, np.uint8)

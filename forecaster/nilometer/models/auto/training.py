@@ -26,10 +26,6 @@ STILL = 0.2
 """Where the scale is under this share of its mean the readings stood still, and the example counts for little."""
 LARGEST_TARGET = 50.0
 """In units of the scale. A larger miss shows that the scale was wrong."""
-REUSED_BYTES = 30 << 20
-"""glibc gives freed memory back to the system, to fault it in again for the next fit, until it has once freed a block
-this large (mallopt(3), on the dynamic mmap threshold). That took a fifth of a training. The block is never touched."""
-np.empty(REUSED_BYTES, np.uint8)
 
 
 class Lessons:

@@ -1,5 +1,6 @@
 """A Dask cluster as an executor. Dask itself reruns what a lost worker was doing."""
 
+import ctypes
 import pickle
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
@@ -16,6 +17,9 @@ from nilometerd import kernel_cache
 CONNECT_TIMEOUT_S = 5
 _BATCHES_ARE_LARGE = {"distributed.admin.large-graph-warning-threshold": "1GB"}
 """Dask would advise scattering a batch, but it cannot rerun work on scattered data that a lost worker held."""
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_MALLOC = {_M_TRIM_THRESHOLD: 64 << 20, _M_MMAP_THRESHOLD: 32 << 20}
+"""As far as glibc would raise them itself (mallopt(3)). Dask pins them low, so each fit's arrays are paged in anew."""
 
 T = TypeVar("T")
 
@@ -30,6 +34,9 @@ class Preparation(WorkerPlugin):  # type: ignore[misc]
         import scipy.linalg  # noqa: F401  It has a BLAS of its own, which must be loaded to be limited.
 
         threadpool_limits(1)
+        with suppress(OSError, AttributeError):  # Only glibc has these.
+            for parameter, size in _MALLOC.items():
+                ctypes.CDLL(None).mallopt(parameter, size)
 
 
 class Cluster(Executor):

@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 from nilometer.arrays import FloatArray, IntArray
 
 NEURONS = 48
-STEPS, BATCH = 1400, 256
+MEMBERS = 2
+"""So many are trained from different seeds and averaged, since one's errors owe about a percent to its seed."""
+STEPS, BATCH = 800, 256
 LEARNING_RATE, WARM_UP_STEPS = 4e-3, 20
 WEIGHT_DECAY = 1.0
 MOMENTUM_RATE, VARIANCE_RATE = 0.1, 0.01
@@ -33,15 +35,21 @@ def _layers(weights: FloatArray, inputs: int) -> list[FloatArray]:
 
 
 def predict(weights: FloatArray, rows: FloatArray) -> FloatArray:
-    layers = _layers(weights, rows.shape[1])
-    first = np.maximum(rows @ layers[0] + layers[3], 0)
-    second = np.maximum(first @ layers[1] + layers[4], 0)
-    return np.asarray(second @ layers[2] + layers[5], float)
+    total = np.zeros(len(rows))
+    for member in weights.reshape(MEMBERS, -1):
+        layers = _layers(member, rows.shape[1])
+        first = np.maximum(rows @ layers[0] + layers[3], 0)
+        total += np.maximum(first @ layers[1] + layers[4], 0) @ layers[2] + layers[5]
+    return total / MEMBERS
 
 
 def train(rows: FloatArray, targets: FloatArray, importance: FloatArray) -> FloatArray:
-    """All the weights, for standardised (n, inputs) rows. Batches are drawn by importance, from a fixed seed."""
-    generator, shares = np.random.default_rng(0), importance / importance.sum()
+    """All the weights, for standardised (n, inputs) rows. Batches are drawn by importance, from fixed seeds."""
+    return np.concatenate([_train_one(rows, targets, importance, seed) for seed in range(MEMBERS)])
+
+
+def _train_one(rows: FloatArray, targets: FloatArray, importance: FloatArray, seed: int) -> FloatArray:
+    generator, shares = np.random.default_rng(seed), importance / importance.sum()
     unit = (np.abs(targets) @ shares) / TARGET_SIZE + np.finfo(float).tiny
     descent = _Descent(rows.shape[1], generator)
     extended = np.ones((len(rows), rows.shape[1] + 1), np.float32)

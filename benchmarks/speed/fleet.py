@@ -319,5 +319,5 @@ if __name__ == "__main__":
     parser.add_argument("--model", default="auto")
     parser.add_argument("--restart", action="store_true", help="also time a restart")
     options = vars(parser.parse_args())
-    for row in scale(long_series(options.pop("data")), **options):
+    for row in scale(long_series(options.pop("data") / "demand_daily"), **options):
         print(row, flush=True)

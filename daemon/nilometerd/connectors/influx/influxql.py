@@ -1,6 +1,7 @@
 """The pieces of InfluxQL statements. Bind parameters cannot stand for names, and InfluxDB 3.0 ignores them."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 
 from nilometer.errors import DataError
 from nilometerd.config.sources import Location
@@ -11,6 +12,8 @@ EARLIEST_S = -9_200_000_000
 LATEST_S = 9_200_000_000
 
 _LONGEST_CHAIN = 8
+_UNSPELLABLE = re.compile("[\\r\\x00\N{REPLACEMENT CHARACTER}]")
+"""No string can hold the first two. InfluxDB answers with the third for each byte that is not UTF-8."""
 
 _IDENTIFIER = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
 _STRING = str.maketrans({"\\": "\\\\", "'": "\\'", "\n": "\\n"})
@@ -45,7 +48,7 @@ def select(
     field = f"{identifier(location.field or '')}::field"
     columns = ", ".join([f"{name}({field})" for name in functions] or [field])
     columns += ", *::tag" if with_tags else ""
-    where = " AND ".join([*within(location.where), *conditions])
+    where = " AND ".join([*_within(location.where), *conditions])
     return f"SELECT {columns} FROM {table} WHERE {where}"
 
 
@@ -53,17 +56,17 @@ def show_tag_values(measurement: str, tags: Sequence[str], where: Mapping[str, S
     statement = (
         f"SHOW TAG VALUES FROM {identifier(measurement)} WITH KEY IN ({', '.join(map(identifier, tags))})"
     )
-    return f"{statement} WHERE {' AND '.join(within(where))}" if where else statement
+    return f"{statement} WHERE {' AND '.join(_within(where))}" if where else statement
 
 
-def within(where: Mapping[str, Sequence[str]]) -> list[str]:
+def _within(where: Mapping[str, Sequence[str]]) -> list[str]:
     """For each tag, the condition that it has one of the values."""
     return [_any([tag_equals(key, value) for value in values]) for key, values in where.items()]
 
 
-def can_spell(values: Iterable[str]) -> bool:
-    """Not a stray carriage return, for one."""
-    return "".join(values).isprintable()
+def can_spell(value: str) -> bool:
+    """Whether a tag value that InfluxDB gave can be asked for by name."""
+    return not _UNSPELLABLE.search(value)
 
 
 def during(from_s: int = EARLIEST_S, to_s: int = LATEST_S) -> str:
@@ -71,7 +74,19 @@ def during(from_s: int = EARLIEST_S, to_s: int = LATEST_S) -> str:
 
 
 def among(group_by: Sequence[str], groups: Collection[TagValues]) -> str:
-    return _any([f"({' AND '.join(map(tag_equals, group_by, group))})" for group in groups])
+    """For tag values that InfluxDB gave. One that cannot be spelt brings all others of that tag which cannot."""
+    return _any([f"({' AND '.join(map(_tag_is, group_by, group))})" for group in groups])
+
+
+def in_share(share: Mapping[str, Sequence[str]]) -> list[str]:
+    """The same for one tag. Values that cannot be spelt must all be in one share."""
+    return [_any([_tag_is(key, value) for value in values]) for key, values in share.items()]
+
+
+def _tag_is(key: str, value: str) -> str:
+    if can_spell(value):
+        return tag_equals(key, value)
+    return f"{identifier(key)}::tag =~ /{_UNSPELLABLE.pattern}/"
 
 
 def _any(conditions: Sequence[str]) -> str:

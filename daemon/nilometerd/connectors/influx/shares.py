@@ -42,8 +42,9 @@ def shares(listings: Iterable[Mapping[str, set[str]] | None]) -> list[Share]:
         for tag, found in listing.items():
             joined.setdefault(tag, set()).update(found)
     tag, found = max(joined.items(), key=lambda item: len(item[1]), default=("", set()))
-    if len(found) <= VALUES_PER_SHARE or not influxql.can_spell(found):
+    if len(found) <= VALUES_PER_SHARE:
         return [EVERYTHING]
-    values = sorted(found)
+    values = sorted(filter(influxql.can_spell, found))
     cut = [values[first : first + VALUES_PER_SHARE] for first in range(0, len(values), VALUES_PER_SHARE)]
-    return [{tag: some} for some in (*cut, [""])]  # Series without the tag are not listed.
+    rest = ["", *sorted(found.difference(values))]  # Series without the tag are not listed.
+    return [{tag: some} for some in (*cut, rest)]

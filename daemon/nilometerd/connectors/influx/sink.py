@@ -23,7 +23,7 @@ from nilometerd.connectors.influx.errors import (
     SeriesLimitError,
     TooLargeError,
 )
-from nilometerd.connectors.influx.influxql import EARLIEST_S, LATEST_S, during, identifier, string, within
+from nilometerd.connectors.influx.influxql import EARLIEST_S, LATEST_S, during, identifier, in_share, string
 from nilometerd.connectors.influx.lines import original
 from nilometerd.connectors.influx.replies import Rows
 from nilometerd.connectors.influx.shares import shares, tag_values
@@ -136,7 +136,7 @@ class InfluxSink:
 
     def _in_shares(self, columns: str, measurement: str, span: _Span, rest: str) -> Iterator[Rows]:
         for share in shares([tag_values(self._influx, self._database, measurement, ["series_id"])]):
-            yield from self._select(columns, measurement, span, " AND ".join(["", *within(share)]) + rest)
+            yield from self._select(columns, measurement, span, " AND ".join(["", *in_share(share)]) + rest)
 
     def _select(self, columns: str, measurement: str, span: _Span, rest: str) -> Iterator[Rows]:
         """`rest` follows the condition on time. A span that must be read in pieces gives the newest first."""

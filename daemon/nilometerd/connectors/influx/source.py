@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain, groupby
+from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
@@ -47,9 +47,10 @@ class InfluxSource:
 
     def fetch(self, from_s: int | None, to_s: int, groups: Collection[TagValues] | None) -> GroupedReadings:
         from_s = influxql.EARLIEST_S if from_s is None else max(from_s, influxql.EARLIEST_S)
-        if groups is None or _can_name(groups):
-            return self._fetch(from_s, to_s, groups)
-        return ((group, readings) for group, readings in self._fetch(from_s, to_s, None) if group in groups)
+        if groups is None:
+            return self._fetch(from_s, to_s, None)
+        found = self._fetch(from_s, to_s, groups if _can_name(groups) else None)
+        return ((group, readings) for group, readings in found if group in groups)
 
     def tag_values(self) -> dict[str, set[str]] | None:
         location = self.location
@@ -134,7 +135,7 @@ class InfluxSource:
         if groups is not None and self.group_by:
             conditions.append(influxql.among(self.group_by, groups))
         elif self.share.keys() <= set(self.group_by):
-            conditions += influxql.within(self.share)
+            conditions += influxql.in_share(self.share)
         # The other tags come as columns. Grouping by them too would scatter a zone's rows over the reply.
         statement = self._select(*conditions, with_tags=True)
         if self.group_by:
@@ -184,7 +185,7 @@ class InfluxSource:
 
 
 def _can_name(groups: Collection[TagValues]) -> bool:
-    return len(groups) <= GROUPS_PER_QUERY and influxql.can_spell(chain(*groups))
+    return len(groups) <= GROUPS_PER_QUERY
 
 
 def _numbers(cells: Sequence[Any]) -> FloatArray:

@@ -81,7 +81,9 @@ class Delivery:
                 starts_s = {one.start_s(one.index_at(now_s)) for one in calendars}
                 self.reconciler.run(self._fleet.every(), starts_s, int(now_s))
                 # Before any forecast, so that of two daemons that start together one gives way in time.
-                sink.write([Heartbeat({}, now_s)], now_s)
+                refusal = sink.write([Heartbeat({}, now_s)], now_s)
+                if not refusal and refill.last_heartbeat_s(db, sink) is None:
+                    refill.note_heartbeat(db, sink, int(now_s))  # Or what is sent ahead could go unmissed.
                 self._statuses_s, self._reconciled_s = -math.inf, int(now_s)
         return lost
 

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 def last_heartbeat_s(db: Database, sink: Sink) -> int | None:
-    """The time of the last one that the sink took. All output before it had been delivered."""
+    """The time of the last one that ended a delivery or, until there is such, of the one that claimed the sink."""
     found: int | None = recall(db, f"heartbeat {sink.destination}")
     return found
 

@@ -15,8 +15,6 @@ log = logging.getLogger(__name__)
 ASK_EVERY_S, RETRY_AFTER_S = HOUR_S, 60
 GROWTH = 1.05
 """The server is also asked once the fleet has grown by this factor, which is within the warning's margin."""
-LEAST_GROWTH = 1000
-"""And by so many series. They make far fewer InfluxDB series than the tenth of a million that is left by then."""
 
 
 class RoomWatch:
@@ -29,7 +27,7 @@ class RoomWatch:
     def has_news(self, now_s: float) -> bool:
         """Ask the server if that is due. Returns whether `warning` is other than it was, or the first answer."""
         count = len(self._fleet.series)
-        grown = count > max(GROWTH * self._asked_at, self._asked_at + LEAST_GROWTH)
+        grown = count > GROWTH * self._asked_at
         if 0 <= now_s - self._asked_s < self._wait_s and not grown:
             return False
         self._asked_s, self._asked_at = now_s, count

@@ -1,14 +1,19 @@
 """What only a large fleet meets: shares, writes ahead of the poll's end, and InfluxDB's limits on series."""
 
+from concurrent.futures import wait
+from functools import partial
+
 import pandas as pd
 import pytest
 
 from nilometerd.config import load
 from nilometerd.connectors.influx import Influx, limits, shares
-from nilometerd.cycle import read
+from nilometerd.cycle import batch, read
 from nilometerd.cycle.batch import SERIES_PER_BATCH
+from nilometerd.cycle.deliver import Delivery
 from nilometerd.ingest import SeriesReader
 from nilometerd.ingest import reader as reader_module
+from nilometerd.ingest.summaries import fingerprints
 from nilometerd.state import health
 from tests.support.daemon import Site, daily, lines
 from tests.support.influx import InfluxServer
@@ -18,6 +23,12 @@ from tests.support.running import QUICK, Clock, forecasts, once, worker
 NOW = "2024-05-10 01:00"
 NOW_S = int(pd.Timestamp(NOW).timestamp())
 ZONES = QUICK | {"group_by": ["zone"]}
+
+
+@pytest.fixture
+def small_batches(monkeypatch):
+    monkeypatch.setattr(read, "batches", partial(batch.batches, size=2))
+    monkeypatch.setattr("nilometerd.cycle.worker.SERIES_PER_BATCH", 2)
 
 
 def write_zones(database, count, last="2024-05-09", days=30):
@@ -58,6 +69,33 @@ def test_a_fleet_that_is_read_in_shares_gives_the_same(tmp_path, database, monke
     assert seen() == seen(only=list(whole)) == whole
     first, *others = whole
     assert list(seen(known={one: whole[one][0] for one in others})) == [first]
+
+
+def test_meters_with_odd_names_are_read_and_never_make_a_query_of_the_whole_fleet(
+    tmp_path, database, monkeypatch
+):
+    odd = [b"Z\xfcrich", b"Gen\xe8ve", b"a\r", b"a\tb", "a\N{NO-BREAK SPACE}b".encode()]
+    readings = "\n".join(lines(daily("2024-05-09", 20), "flow,zone=@")).encode()
+    with database.client() as influx:
+        for zone in (*odd, *(b"%d" % number for number in range(6))):
+            influx.write(database.name, readings.replace(b"@", zone))
+    config, answered, real = load(Site(tmp_path, database.settings, [ZONES]).path), [], Influx.chunks
+
+    def chunks(influx, statement, *rest):
+        answered.append(len(found := list(real(influx, statement, *rest))))
+        return iter(found)
+
+    monkeypatch.setattr(Influx, "chunks", chunks)
+    monkeypatch.setattr(shares, "VALUES_PER_SHARE", 3)
+    with Influx(config.influxdb) as influx:
+        reader = SeriesReader(config, config.series[0], influx)
+        ids = [one.series_id for one in reader.read(NOW_S, 0, maybe_large=True)]
+        assert len(ids) == len(set(ids)) == 11
+        for series_id in ids:
+            assert [one.series_id for one in reader.read(NOW_S, 0, only=[series_id])] == [series_id]
+        taken = [fingerprints(reader, [one], [(0, NOW_S)])[one][0] for one in ids]
+    assert len(set(taken)) == 1
+    assert max(answered) <= 3
 
 
 def test_revisions_are_found_share_by_share_after_a_lost_state(tmp_path, database, monkeypatch):
@@ -107,14 +145,37 @@ def test_a_write_that_fails_in_the_middle_of_a_poll_loses_nothing(tmp_path, data
     assert len(forecasts(database)) == 2 * count * 7
 
 
+@pytest.mark.usefixtures("small_batches")
+def test_an_output_that_is_made_anew_during_the_first_poll_is_refilled(
+    tmp_path, database, influx_server, monkeypatch
+):
+    write_zones(database, 12)
+    output, real, dropped = influx_server.create_database(f"{database.name}_out"), Delivery.send_ahead, []
+
+    def send_ahead(delivery, now_s):
+        real(delivery, now_s)
+        delivery._await_write()
+        if not dropped and forecasts(output):
+            output.drop()
+            dropped.append(influx_server.create_database(output.name))
+
+    monkeypatch.setattr(Delivery, "send_ahead", send_ahead)
+    monkeypatch.setattr("nilometerd.training.trainer.wait", lambda futures, _: wait(futures))
+    assert once(Site(tmp_path, database.settings | {"output_database": output.name}, [ZONES]), NOW) == []
+    assert dropped and len(forecasts(output)) == 12 * 7
+    readings = output.query("SELECT * FROM forecast_reading")
+    assert len({(point["series_id"], point["time"]) for point in readings}) == 12 * 30
+    output.drop()
+
+
 @pytest.mark.parametrize(
-    ("limit", "value", "said"),
+    ("limit", "value", "said", "shown"),
     [
-        ("DATA_MAX_SERIES_PER_DATABASE", 100, "is set to allow 100."),
-        ("DATA_MAX_VALUES_PER_TAG", 15, "has 16 values"),
+        ("DATA_MAX_SERIES_PER_DATABASE", 100, "is set to allow 100.", "makes 221 InfluxDB series"),
+        ("DATA_MAX_VALUES_PER_TAG", 15, "has 16 values", "has 20 values"),
     ],
 )
-def test_a_limit_on_series_is_announced_first_and_loses_nothing(tmp_path, caplog, limit, value, said):
+def test_a_limit_on_series_is_announced_first_and_loses_nothing(tmp_path, caplog, limit, value, said, shown):
     with InfluxServer(tmp_path / "influxd", **{limit: value}) as server, Webhook() as hook:
         database, output = server.create_database("water"), server.create_database("output")
         readings = lines(daily("2024-05-09", 30), "flow,a={},b={}")
@@ -128,7 +189,7 @@ def test_a_limit_on_series_is_announced_first_and_loses_nothing(tmp_path, caplog
                 working.cycle()
                 working.finish_sending(30)
                 clock.now_s += 1000
-            assert said in health.load(working.db).output_warning
+            assert shown in health.load(working.db).output_warning
             assert working.health.refused
             assert 0 <= caplog.text.index(said) < caplog.text.index("InfluxDB refused")
             assert "max-series-per-database = 0" in hook.received[0]["message"]
@@ -142,6 +203,16 @@ def test_a_limit_on_series_is_announced_first_and_loses_nothing(tmp_path, caplog
         assert hook.titles == ["InfluxDB needs room for more series"]
         assert len(forecasts(output)) == 20 * 7
         assert len(output.query("SELECT * FROM forecast_reading")) == 20 * 30
+
+
+@pytest.mark.usefixtures("small_batches")
+def test_a_fleet_that_outgrows_a_limit_within_its_first_cycle_is_warned_first(tmp_path, caplog):
+    with InfluxServer(tmp_path / "influxd", DATA_MAX_SERIES_PER_DATABASE=400) as server:
+        database = server.create_database("water")
+        for zone in range(40):
+            database.write(lines(daily("2024-05-09", 30), f"flow,zone={zone}"))
+        once(Site(tmp_path, database.settings, [ZONES]), NOW)
+    assert 0 <= caplog.text.find("is set to allow 400.") < caplog.text.find("InfluxDB refused")
 
 
 def test_a_sign_in_that_may_not_ask_is_warned_of_the_default_limit_until_it_says_otherwise(

@@ -184,7 +184,7 @@ class Issue(NamedTuple):
     @property
     def decimals(self) -> int:
         """Those that its amounts were rounded to."""
-        return issued_decimals(self.leads.get(MODEL_COLUMNS[0]) or self.leads[COLUMNS[0]])
+        return issued_decimals((self.leads.get(MODEL_COLUMNS[0]) or self.leads[COLUMNS[0]])[0])
 
     @property
     def leads_written(self) -> int:

@@ -105,7 +105,7 @@ def _numbers(
 ) -> tuple[dict[str, list[float]], dict[str, float]]:
     """An issue's `leads` and `overall`."""
     own = outlook.numbers if outlook.unadjusted is None else outlook.unadjusted
-    decimals = issued_decimals(own[:, 0].tolist())
+    decimals = issued_decimals(own.item(0, 0))
     leads = dict(zip(COLUMNS, outlook.numbers.T.tolist(), strict=True))
     parts = _rounded(list(outlook.parts.values()), decimals)
     leads |= {f"from_{name}": part for name, part in zip(outlook.parts, parts, strict=True)}

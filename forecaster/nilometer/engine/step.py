@@ -166,7 +166,7 @@ def _year_ahead(
 def _rounded(numbers: FloatArray, parts: dict[str, FloatArray]) -> tuple[FloatArray, dict[str, FloatArray]]:
     """As issued. The parts still add up."""
     exact = numbers[:, 0]
-    numbers = numbers.round(issued_decimals(exact.tolist())) + 0.0  # Adding zero turns -0 into 0.
+    numbers = numbers.round(issued_decimals(exact.item(0))) + 0.0  # Adding zero turns -0 into 0.
     return numbers, parts and parts | {"recent": parts.get("recent", 0.0) + (numbers[:, 0] - exact)}
 
 

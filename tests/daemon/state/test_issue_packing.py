@@ -46,11 +46,11 @@ def test_any_issues_come_back_exactly_however_they_are_batched(some):
 
 
 @pytest.mark.parametrize(
-    ("largest", "decimals"),
-    [(498.5, 5), (0.0123, 9), (-12.0, 6), (3e11, 0), (1e-300, 22), (0, 8), (math.nan, 8)],
+    ("first", "decimals"),
+    [(498.5, 5), (0.0123, 9), (-12.0, 6), (3e11, 0), (1e-300, 22), (0, 22), (math.nan, 22)],
 )
-def test_amounts_keep_eight_digits(largest, decimals):
-    assert issued_decimals([largest, largest / 1000]) == decimals
+def test_amounts_keep_eight_digits(first, decimals):
+    assert issued_decimals(first) == decimals
 
 
 def test_a_day_of_a_series_takes_under_a_third_of_a_kilobyte(site):

@@ -3,7 +3,7 @@
 import io
 import json
 import shutil
-import tarfile
+import subprocess
 
 import numpy as np
 import pandas as pd
@@ -156,8 +156,7 @@ def test_newer_weather_is_on_both_sides_of_a_preview_and_is_backed_up(tmp_path, 
     kept = {path: path.read_bytes() for path in site.state_dir.glob("weather/*/*.gz")}
     run(site, "backup", tmp_path / "copy.db")
     shutil.rmtree(site.state_dir / "weather")
-    with tarfile.open(tmp_path / "copy-weather.tar") as packed:
-        packed.extractall(site.state_dir, filter="data")
+    subprocess.run(["tar", "-xf", tmp_path / "copy-weather.tar", "-C", site.state_dir], check=True)
     assert len(kept) == 2 and all(path.read_bytes() == content for path, content in kept.items())
 
 

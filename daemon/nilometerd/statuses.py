@@ -71,6 +71,8 @@ def current(series: Series) -> dict[str, str]:
     found = series.summary.conditions if series.summary else {}
     if series.status != "ok":
         found = {series.status: series.detail} | found
+    if len(found) < 2:
+        return dict(found)
     return {status: found[status] for status in sorted(found, key=RANK.__getitem__, reverse=True)}
 
 

@@ -79,7 +79,8 @@ def as_defined(db: Database, series: Series, readings_key: str) -> Series:
 def save(db: Database, series: Series) -> Series:
     """Returns the series with its `id`."""
     listed = (series.series_id, series.name, json.dumps(series.tags), series.active, series.status)
-    row = (*listed, series.readings_key, series.detail, series.summary and to_json(series.summary).decode())
+    summary = series.summary and to_json(series.summary, exclude_none=True).decode()
+    row = (*listed, series.readings_key, series.detail, summary)
     # Most cycles change no indexed column, and leaving those out spares the indexes.
     query = """UPDATE series SET (readings_key, detail, summary) = (?6, ?7, ?8)
         WHERE series_id = ?1 AND (name, tags, active, status) = (?2, ?3, ?4, ?5)"""
@@ -180,7 +181,7 @@ def names_near(db: Database, text: str) -> list[str]:
 
 
 def active(db: Database) -> list[Series]:
-    return [_series(*row) for row in db.execute(f"{_SELECT} WHERE active ORDER BY series_id")]
+    return [_series(row) for row in db.execute(f"{_SELECT} WHERE active ORDER BY series_id")]
 
 
 def with_episodes(db: Database) -> list[Series]:
@@ -188,21 +189,21 @@ def with_episodes(db: Database) -> list[Series]:
     query = (
         f"""{_SELECT} WHERE active AND (status < 'ok' OR status > 'ok') AND instr(summary, '"raised_s":')"""
     )
-    return sorted((_series(*row) for row in db.execute(query)), key=lambda one: one.series_id)
+    return sorted((_series(row) for row in db.execute(query)), key=lambda one: one.series_id)
 
 
 def every(db: Database) -> list[Series]:
-    return [_series(*row) for row in db.execute(_SELECT)]
+    return [_series(row) for row in db.execute(_SELECT)]
 
 
 def named(db: Database, series_id: str) -> Series | None:
     """A series by its id, also one that the config no longer defines."""
     row = db.execute(f"{_SELECT} WHERE series_id = ?", (series_id,)).fetchone()
-    return _series(*row) if row else None
+    return _series(row) if row else None
 
 
 def numbered(db: Database, number: int) -> Series:
-    return _series(*db.execute(f"{_SELECT} WHERE id = ?", (number,)).fetchone())
+    return _series(db.execute(f"{_SELECT} WHERE id = ?", (number,)).fetchone())
 
 
 def several(db: Database, numbers: list[int]) -> list[Series]:
@@ -211,15 +212,18 @@ def several(db: Database, numbers: list[int]) -> list[Series]:
     for first in range(0, len(numbers), PER_QUERY):
         some = numbers[first : first + PER_QUERY]
         rows = db.execute(f"{_SELECT} WHERE id {among(some)}", some)
-        found |= {row[0]: _series(*row) for row in rows}
+        found |= {row[0]: _series(row) for row in rows}
     return [found[number] for number in numbers]
 
 
-def _series(number: int, series_id: str, name: str, tags: str, *rest: Any) -> Series:
-    period, zone, day_start, unit, readings_key, is_active, status, detail, summary, display_name = rest
-    identity = (series_id, name, from_json(tags), _calendar(period, zone, day_start), unit, readings_key)
-    summary = summary and _SUMMARY.validate_json(summary)
-    return Series(*identity, bool(is_active), status, detail, summary, number, display_name)
+def _series(row: tuple[Any, ...]) -> Series:
+    number, series_id, name, tags, period, zone, day_start, unit, key, used, status, detail, last, shown = row
+    tags, calendar, last = (
+        from_json(tags),
+        _calendar(period, zone, day_start),
+        last and _SUMMARY.validate_json(last),
+    )
+    return Series(series_id, name, tags, calendar, unit, key, bool(used), status, detail, last, number, shown)
 
 
 @cache

@@ -13,8 +13,6 @@ from nilometerd.views.shapes import Forecast, Numbers
 
 Shape = TypeVar("Shape")
 
-_DATED = ("date", *COLUMNS)
-
 
 def finite(value: float | None) -> float | None:
     """JSON has no NaN or infinity."""
@@ -36,8 +34,18 @@ def dated(series: Series, index: int, values: Sequence[float]) -> Forecast:
 
 
 def forecast_on(iso: str, values: Sequence[float]) -> Forecast:
-    known = values if math.isfinite(sum(values)) else map(finite, values)
-    return cast(Forecast, dict(zip(_DATED, (iso, *known), strict=True)))
+    """Written out, since `dict(zip(...))` would take a twentieth of a large fleet's `status`."""
+    point, lower_80, upper_80, lower_95, upper_95 = (
+        values if math.isfinite(sum(values)) else map(finite, values)
+    )
+    return {
+        "date": iso,
+        "forecast": point,
+        "lower_80": lower_80,
+        "upper_80": upper_80,
+        "lower_95": lower_95,
+        "upper_95": upper_95,
+    }
 
 
 def iso_date(series: Series, index: int) -> str:

@@ -234,3 +234,17 @@ def test_a_sign_in_that_may_not_ask_is_warned_of_the_default_limit_until_it_says
                 warnings.append(working.health.output_warning)
     assert "by default allows 100" in warnings[0]
     assert warnings[1] is None
+
+
+@pytest.mark.parametrize(("strangers", "warned"), [(70, False), (90, True)])
+def test_other_programs_series_count_against_the_limit_and_the_output_counts_once(
+    tmp_path, strangers, warned
+):
+    with InfluxServer(tmp_path / "influxd", DATA_MAX_SERIES_PER_DATABASE=200) as server:
+        database = server.create_database("water")
+        write_zones(database, 3, days=10)  # InfluxDB counts each line of a new series in a write as one.
+        database.write(f"forecast_weather,site={n} t=1 {NOW_S}" for n in range(strangers))
+        site = Site(tmp_path, database.settings, [ZONES])
+        for _ in ("before any output", "with it"):
+            assert ("is set to allow 200." in site.command("check").stdout) == warned
+            assert once(site, NOW) == []

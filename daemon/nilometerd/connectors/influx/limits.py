@@ -1,18 +1,19 @@
 """How many InfluxDB series the output makes, and whether InfluxDB 1.x has room for them."""
 
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
 from nilometerd.config.series import MOST_REVISIONS, SeriesConfig
-from nilometerd.connectors.influx import Influx, hour_points
+from nilometerd.connectors.influx import Influx, hour_points, influxql
 from nilometerd.connectors.influx.errors import (
     RAISE_SERIES_LIMITS,
     NoSuchDatabaseError,
     NotPermittedError,
     QueryError,
 )
-from nilometerd.connectors.influx.points import SIDE_MEASUREMENTS, WATCH_SERIES
+from nilometerd.connectors.influx.points import MEASUREMENTS, SIDE_MEASUREMENTS, WATCH_SERIES
 
 SERIES, VALUES = "max-series-per-database", "max-values-per-tag"
 DEFAULTS = {SERIES: 1_000_000, VALUES: 100_000}
@@ -45,11 +46,14 @@ def lack_of_room(influx: Influx, size: OutputSize) -> str | None:
     config = influx.config
     if not config.warn_of_series_limit or influx.release()[0] != 1:
         return None
-    told = _first_row(influx, "SHOW DIAGNOSTICS FOR 'config-data'")  # Only an admin may ask.
+    told = _totals(influx, "SHOW DIAGNOSTICS FOR 'config-data'")  # Only an admin may ask.
     limits = {key: told.get(key, default) for key, default in DEFAULTS.items()}
-    held = sum(_first_row(influx, "SHOW SERIES CARDINALITY").values())
-    meters = size.series_ids if config.output == config.database else 0
-    if limits[SERIES] and (size.most + meters > limits[SERIES] or held > NEARLY_FULL * limits[SERIES]):
+    held = sum(_totals(influx, "SHOW SERIES CARDINALITY").values())
+    room = limits[SERIES] - size.most
+    # Telling others' series from the output's makes the server walk through those, so it is the last resort.
+    if limits[SERIES] and (
+        held > NEARLY_FULL * limits[SERIES] or room < 0 or (held > room and held - _written(influx) > room)
+    ):
         key = SERIES
         need = f"The output makes {size.fewest:,} InfluxDB series, and up to {size.most:,} with revisions"
         need += f". The database {config.output!r} has {held:,} so far" if held else ""
@@ -65,10 +69,17 @@ def lack_of_room(influx: Influx, size: OutputSize) -> str | None:
     )
 
 
-def _first_row(influx: Influx, statement: str) -> dict[str, int]:
-    """Its whole numbers. It is empty if this server, or this sign-in, does not tell."""
+def _written(influx: Influx) -> int:
+    """How many series the output has so far."""
+    names = ", ".join(map(influxql.identifier, (*MEASUREMENTS, *hour_points.MEASUREMENTS)))
+    return sum(_totals(influx, f"SHOW SERIES EXACT CARDINALITY FROM {names}").values())
+
+
+def _totals(influx: Influx, statement: str) -> Counter[str]:
+    """Of each column of whole numbers. There are none if this server, or this sign-in, does not tell."""
+    totals = Counter[str]()
     with suppress(NoSuchDatabaseError, NotPermittedError, QueryError):
         for rows in list(influx.query(statement, influx.config.output)):
             cells = zip(rows.columns, next(iter(rows.values), ()), strict=False)
-            return {name: cell for name, cell in cells if isinstance(cell, int)}
-    return {}
+            totals.update({name: cell for name, cell in cells if isinstance(cell, int)})
+    return totals

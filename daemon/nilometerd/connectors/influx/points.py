@@ -40,6 +40,7 @@ IMPORTANCE = "forecast_importance"
 STATUS = "forecast_status"
 DAEMON = "forecast_daemon"
 
+MEASUREMENTS = (FORECAST, SEASON, READING, EVENT, EPISODE, NIGHT_FLOW, IMPORTANCE, STATUS, DAEMON)
 SIDE_MEASUREMENTS = (READING, EVENT, IMPORTANCE, STATUS)
 """Each adds one InfluxDB series per series of ours."""
 WATCH_SERIES = 3

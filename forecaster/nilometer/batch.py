@@ -18,6 +18,7 @@ from nilometer.engine.step import Outlook
 from nilometer.errors import ConfigError, ReadingsWarning
 from nilometer.many_frames import ID, TIME, Inputs, Limit, limit_of, split
 from nilometer.parsed_frames import Data
+from nilometer.precision import to_issued_digits
 
 _INPUTS = ("covariates", "predictors")
 _SIGNS = {"capacity": 1, "minimum": -1}
@@ -92,7 +93,8 @@ class Batch:
 
     def _numbers(self, name: Hashable, outlooks: list[Outlook]) -> FloatArray:
         paths = np.array([one.paths.T for one in outlooks])
-        columns = [np.array([one.numbers for one in outlooks]), risk.totals(paths.cumsum(axis=1))]
+        numbers, totals = np.array([one.numbers for one in outlooks]), risk.totals(paths.cumsum(axis=1))
+        columns = [numbers, np.array(list(map(to_issued_digits, totals, numbers[:, 0, 0].tolist())))]
         for key, given in self._limits.items():
             limit = limit_of(given, name)
             crossed = _SIGNS[key] * paths > _SIGNS[key] * limit

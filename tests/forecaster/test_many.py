@@ -110,3 +110,12 @@ def test_holidays_from_an_iterator_reach_every_series():
     holidays = pd.date_range("2024-02-15", "2024-05-12", freq="17D")
     found = nilometer.forecast(WIDE, holidays=iter(holidays))
     pd.testing.assert_frame_equal(found, nilometer.forecast(WIDE, holidays=holidays))
+
+
+def test_totals_have_the_digits_of_the_forecasts():
+    readings = pd.Series(
+        np.random.default_rng(0).uniform(500, 600, 60), pd.date_range("2024-01-01", periods=60)
+    )
+    amounts = nilometer.forecast(readings).filter(regex="^(forecast|total)")
+    assert amounts.shape[1] == 6
+    assert amounts.equals(amounts.round(5)) and not amounts.equals(amounts.round(4))

@@ -1,7 +1,7 @@
 """Whether an outlook becomes a period's next revision."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from nilometer.columns import COLUMNS, MODEL_COLUMNS, SO_FAR_COLUMNS, TOTAL_COLU
 from nilometer.composition import Composition
 from nilometer.engine.daily_totals import daily_totals
 from nilometer.engine.step import Outlook
-from nilometer.precision import issued_decimals
+from nilometer.precision import to_issued_digits
 from nilometer.so_far import SoFar
 from nilometerd.config.series import MOST_REVISIONS
 from nilometerd.cycle import adjusting
@@ -105,13 +105,14 @@ def _numbers(
 ) -> tuple[dict[str, list[float]], dict[str, float]]:
     """An issue's `leads` and `overall`."""
     own = outlook.numbers if outlook.unadjusted is None else outlook.unadjusted
-    decimals = issued_decimals(own.item(0, 0))
+    first = own.item(0, 0)
     leads = dict(zip(COLUMNS, outlook.numbers.T.tolist(), strict=True))
-    parts = _rounded(list(outlook.parts.values()), decimals)
+    parts = to_issued_digits(np.array([*outlook.parts.values()], float), first).tolist()
     leads |= {f"from_{name}": part for name, part in zip(outlook.parts, parts, strict=True)}
     if outlook.unadjusted is not None:
         leads |= zip(MODEL_COLUMNS, own.T.tolist(), strict=True)
-    overall = dict(zip(TOTAL_COLUMNS, _rounded(risk.total(outlook.paths), decimals), strict=True))
+    total = to_issued_digits(np.array(risk.total(outlook.paths)), first)
+    overall = dict(zip(TOTAL_COLUMNS, total.tolist(), strict=True))
     entry = context.definition.entry.own(state.series.tags)
     for name, limit, chance_of in (
         ("capacity", entry.capacity, risk.chance_above),
@@ -122,7 +123,3 @@ def _numbers(
             leads[f"{name}_chance"] = chance.each
             overall |= {name: limit, f"{name}_chance_ever": chance.ever}
     return leads, overall
-
-
-def _rounded(amounts: list[Any], decimals: int) -> Any:
-    return (np.array(amounts, float).round(decimals) + 0.0).tolist()  # Adding zero turns -0 into 0.

@@ -16,7 +16,7 @@ from nilometer.engine.training import MODEL_FAILURES, baseline, require_readings
 from nilometer.errors import TooFewReadingsError
 from nilometer.events import Effect
 from nilometer.models.contract import Coefficients
-from nilometer.precision import issued_decimals
+from nilometer.precision import to_issued_digits
 from nilometer.predictions import Prediction
 from nilometer.screening import Cause
 from nilometer.seasons import SeasonOutlook
@@ -166,7 +166,7 @@ def _year_ahead(
 def _rounded(numbers: FloatArray, parts: dict[str, FloatArray]) -> tuple[FloatArray, dict[str, FloatArray]]:
     """As issued. The parts still add up."""
     exact = numbers[:, 0]
-    numbers = numbers.round(issued_decimals(exact.item(0))) + 0.0  # Adding zero turns -0 into 0.
+    numbers = to_issued_digits(numbers, exact.item(0))
     return numbers, parts and parts | {"recent": parts.get("recent", 0.0) + (numbers[:, 0] - exact)}
 
 

@@ -1,4 +1,4 @@
-"""Every change to a series' state. `take_in` comes before the engine's step, and `conclude` after it."""
+"""From a series' state to its next. `take_in` comes before the engine's step, and `conclude` after it."""
 
 from dataclasses import replace
 from itertools import takewhile

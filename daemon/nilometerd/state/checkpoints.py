@@ -120,7 +120,7 @@ class Published:
 
 @dataclass(frozen=True, slots=True)
 class SeriesState:
-    """In a cycle, only `cycle/lifecycle.py` makes a changed one."""
+    """All that a series carries from one cycle to the next."""
 
     series: Series
     history: History

@@ -248,3 +248,19 @@ def test_other_programs_series_count_against_the_limit_and_the_output_counts_onc
         for _ in ("before any output", "with it"):
             assert ("is set to allow 200." in site.command("check").stdout) == warned
             assert once(site, NOW) == []
+
+
+@pytest.mark.parametrize("policy", [None, "out"])
+def test_the_output_of_a_former_name_counts_against_the_limit(tmp_path, policy):
+    name = "Zürich's (m³/d) .*"
+    with InfluxServer(tmp_path / "influxd", DATA_MAX_SERIES_PER_DATABASE=200) as server:
+        database = server.create_database("water")
+        server.create_policy("water", "out")
+        write_zones(database, 3, days=10)
+        database.write(f"forecast_weather,site={n} t=1 {NOW_S}" for n in range(70))
+        settings = database.settings | {"output_retention_policy": policy}
+        site = Site(tmp_path, settings, [ZONES | {"name": name}])
+        assert once(site, NOW) == []
+        assert "is set to allow 200." not in site.command("check").stdout
+        site.configure(series=[ZONES | {"name": name[:-1]}])
+        assert "is set to allow 200." in site.command("check").stdout

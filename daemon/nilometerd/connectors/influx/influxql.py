@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from nilometer.errors import DataError
 from nilometerd.config.sources import Location
-from nilometerd.ids import TagValues
+from nilometerd.ids import TagValues, series_id_of
 
 # Just inside what InfluxDB's nanoseconds can hold. Monthly runoff records begin well before 1970.
 EARLIEST_S = -9_200_000_000
@@ -81,6 +81,12 @@ def among(group_by: Sequence[str], groups: Collection[TagValues]) -> str:
 def in_share(share: Mapping[str, Sequence[str]]) -> list[str]:
     """The same for one tag. Values that cannot be spelt must all be in one share."""
     return [_any([_tag_is(key, value) for value in values]) for key, values in share.items()]
+
+
+def named(names: Collection[str]) -> str:
+    """The condition that output is of a definition with one of these names."""
+    spelt = ("".join(rf"\x{{{ord(letter):x}}}" for letter in series_id_of(name)) for name in names)
+    return rf"series_id =~ /^({'|'.join(spelt)})(\/|$)/"
 
 
 def _tag_is(key: str, value: str) -> str:

@@ -22,6 +22,7 @@ NEARLY_FULL = 0.9
 
 
 class OutputSize(NamedTuple):
+    names: list[str]
     series_ids: int
     fewest: int
     most: int
@@ -30,15 +31,16 @@ class OutputSize(NamedTuple):
 
 def output_size(counts: Iterable[tuple[SeriesConfig, int]]) -> OutputSize:
     """For so many series of each definition."""
-    series_ids, leads, others = 0, 0, 1
+    names, series_ids, leads, others = [], 0, 0, 1
     for entry, count in counts:
+        names.append(entry.name)
         series_ids += count
         others += count * len(SIDE_MEASUREMENTS)
         if entry.period.subdaily:
             others += count * (len(hour_points.MEASUREMENTS) + WATCH_SERIES)
         else:
             leads += count * entry.horizon
-    return OutputSize(series_ids, others + leads, others + leads * (1 + MOST_REVISIONS))
+    return OutputSize(names, series_ids, others + leads, others + leads * (1 + MOST_REVISIONS))
 
 
 def lack_of_room(influx: Influx, size: OutputSize) -> str | None:
@@ -52,7 +54,9 @@ def lack_of_room(influx: Influx, size: OutputSize) -> str | None:
     room = limits[SERIES] - size.most
     # Telling others' series from the output's makes the server walk through those, so it is the last resort.
     if limits[SERIES] and (
-        held > NEARLY_FULL * limits[SERIES] or room < 0 or (held > room and held - _written(influx) > room)
+        held > NEARLY_FULL * limits[SERIES]
+        or room < 0
+        or (held > room and held - _written(influx, size.names) > room)
     ):
         key = SERIES
         need = f"The output makes {size.fewest:,} InfluxDB series, and up to {size.most:,} with revisions"
@@ -69,10 +73,12 @@ def lack_of_room(influx: Influx, size: OutputSize) -> str | None:
     )
 
 
-def _written(influx: Influx) -> int:
-    """How many series the output has so far."""
-    names = ", ".join(map(influxql.identifier, (*MEASUREMENTS, *hour_points.MEASUREMENTS)))
-    return sum(_totals(influx, f"SHOW SERIES EXACT CARDINALITY FROM {names}").values())
+def _written(influx: Influx, names: list[str]) -> int:
+    """How many series these definitions' output has so far. What former ones left takes room besides."""
+    place = influx.config.output, influx.config.output_retention_policy
+    tables = ", ".join(influx.table(one, *place) for one in (*MEASUREMENTS, *hour_points.MEASUREMENTS))
+    statement = f"SHOW SERIES EXACT CARDINALITY FROM {tables} WHERE {influxql.named(names)}"
+    return sum(_totals(influx, statement).values())
 
 
 def _totals(influx: Influx, statement: str) -> Counter[str]:

@@ -36,7 +36,8 @@ from tests.support.influx import InfluxServer
 DAY_S = 86_400
 FIRST_DAY = 19_000
 HISTORY = 1095
-LATER_DAYS = 9
+LATER_DAYS = 12
+"""Enough to hold one refit, which that history has every 11 days."""
 SIZES = (100, 1000, 10_000)
 POINTS_PER_WRITE = 20_000
 NO_SERIES_LIMITS = {"DATA_MAX_SERIES_PER_DATABASE": 0, "DATA_MAX_VALUES_PER_TAG": 0}
@@ -131,7 +132,8 @@ def daily_cycle(series):
     from statsforecast.models import AutoETS
 
     with fleet_of(series, 1000) as fleet, fleet.working(2):
-        days_s = [fleet.next_day() for _ in range(7)]
+        days_s = [fleet.next_day() for _ in range(LATER_DAYS)]
+        assert fleet.worker.health.totals["refitted"] == len(fleet.values)
         poll_s, query_s = fleet.idle_poll()
         sample = fleet.values[:40, :HISTORY]
     table = pd.DataFrame(
@@ -148,7 +150,9 @@ def daily_cycle(series):
     )
     peer = "`StatsForecast([AutoETS])`, from a sample of 40"
     yield Row("A daily cycle of 1,000 series", statistics.median(days_s), peer, theirs)
-    yield Row("The same, averaged over a week with its refit", statistics.mean(days_s), peer, theirs)
+    yield Row(
+        f"The same, averaged over {LATER_DAYS} days with a refit", statistics.mean(days_s), peer, theirs
+    )
     yield Row("An idle poll of 1,000 series", poll_s, "The bare query", query_s)
 
 
@@ -156,8 +160,9 @@ def on_dask(series):
     """The cluster shares the daemon's cores, so this shows its cost in wall time and its gain in the daemon's CPU."""
     from tests.support.clusters import start_cluster
 
+    here = _days_with(series, None)  # First: Dask sets malloc's environment, which slows later processes.
     with start_cluster(2) as cluster:
-        there, here = (_days_with(series, address) for address in (cluster.scheduler_address, None))
+        there = _days_with(series, cluster.scheduler_address)
     works = (
         "A first start of 1,000 series",
         "A daily cycle of 1,000 series",
@@ -197,7 +202,7 @@ def _pin(process, cores):
         psutil.Process(thread.id).cpu_affinity(cores)
 
 
-def scale(series, sizes=SIZES, history=HISTORY, days=7, model="auto", restart=False):
+def scale(series, sizes=SIZES, history=HISTORY, days=LATER_DAYS, model="auto", restart=False):
     """The daemon's own process, with default settings, while its page is in use."""
     for count in sizes:
         with fleet_of(series, count, history=history, days=days, model=model) as fleet:
@@ -315,7 +320,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--history", type=int, default=HISTORY, help="days of readings before the first start"
     )
-    parser.add_argument("--days", type=int, default=7, help="daily cycles after it")
+    parser.add_argument("--days", type=int, default=LATER_DAYS, help="daily cycles after it")
     parser.add_argument("--model", default="auto")
     parser.add_argument("--restart", action="store_true", help="also time a restart")
     options = vars(parser.parse_args())

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import signal
 
 # Before NumPy loads: one BLAS thread gives the same digits on any machine, as in the daemon.
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
@@ -17,6 +18,9 @@ from tests.support.own_server import OwnServer, given
 
 # So that tests and the commands they start share compiled code, and none of it is stale.
 kernel_cache.prepare(quiet=True)
+
+# A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "repeatable",
